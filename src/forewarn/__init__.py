@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from forewarn.errors import InputError, InputWarning
+from forewarn.errors import ClusterError, InputError, InputWarning
 
 if TYPE_CHECKING:
     from forewarn.engines.infection.ranking import Assessment, assess, explain, rank
+    from forewarn.engines.sharetrace.reachability import reach
     from forewarn.engines.sharetrace.tracing import Trace, exposure, trace
     from forewarn.report.daily import write_report
     from forewarn.symptoms import symptom_scores
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Assessment",
+    "ClusterError",
     "InputError",
     "InputWarning",
     "Trace",
@@ -23,6 +25,7 @@ __all__ = [
     "explain",
     "exposure",
     "rank",
+    "reach",
     "symptom_scores",
     "trace",
     "write_report",
@@ -32,6 +35,7 @@ __all__ = [
 # Imported on first use, so that `forewarn --help` need not wait for Polars and Numba.
 _HOMES = {
     "engines.infection.ranking": ("Assessment", "assess", "explain", "rank"),
+    "engines.sharetrace.reachability": ("reach",),
     "engines.sharetrace.tracing": ("Trace", "exposure", "trace"),
     "report.daily": ("write_report",),
     "symptoms": ("symptom_scores",),

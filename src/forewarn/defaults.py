@@ -3,6 +3,8 @@
 EXPOSURE_WINDOW = "14d"
 TRANSMISSION = 0.8
 BUFFER = "2d"
+# For `reach`. Exposure scores are exact unless a tolerance is asked for.
+SEND_TOLERANCE = 0.6
 
 RANK_WINDOW = "28d"
 DISEASE = "covid-19"

@@ -1,5 +1,8 @@
 """What Forewarn raises and warns about."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """A file, table or option was refused. The message names the cause and the way out."""
@@ -7,3 +10,18 @@ class InputError(ValueError):
 
 class InputWarning(UserWarning):
     """The input was read, but the result probably is not what was meant."""
+
+
+class ClusterError(RuntimeError):
+    """Ray could not be started or reached, or an actor was lost. There is no result."""
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around imports that the core install lacks."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the extra {extra!r} ({error.name} is missing): pip install '.[{extra}]'"
+        ) from None

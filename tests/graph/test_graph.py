@@ -19,7 +19,7 @@ def test_each_pair_keeps_its_latest_contact(people, step):
         if one != other:
             expected[one, other] = expected[other, one] = max(time, expected.get((one, other), 0))
 
-    graph = build_graph(people, a, b, times).in_plain_time()
+    graph = build_graph(people, a, b, times).on_clock(0, 1, np.int64)
     found = {
         (person, graph.neighbours[edge]): graph.ticks[edge]
         for person in range(people)

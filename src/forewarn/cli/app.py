@@ -3,14 +3,14 @@
 import click
 
 from forewarn.cli.demo import demo
-from forewarn.cli.exposure import exposure
+from forewarn.cli.exposure import exposure, reach
 from forewarn.cli.rank import explain, rank
 from forewarn.cli.study import study
 from forewarn.cli.symptoms import symptoms
 
 
 @click.group(
-    commands=[demo, exposure, rank, explain, symptoms, study],
+    commands=[demo, exposure, reach, rank, explain, symptoms, study],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="forewarn")

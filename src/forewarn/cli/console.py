@@ -98,7 +98,7 @@ def print_account(account: pl.DataFrame) -> None:
 
 def _cell(name: str, value: object) -> str:
     if value is None:
-        return "no data" if name in ("exposure", "probability") else ""
+        return "no data" if name in ("exposure", "probability", "reached") else ""
     if isinstance(value, bool):
         return "yes" if value else ""
     if isinstance(value, float):

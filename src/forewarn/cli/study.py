@@ -1,7 +1,5 @@
 """`forewarn study`"""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -9,19 +7,9 @@ import click
 from forewarn.cli import options
 from forewarn.cli.console import check_out, say, show_result
 from forewarn.cli.options import FILE, option
-from forewarn.errors import InputError
+from forewarn.errors import needing_extra
 
 _data = option("--data", type=FILE, metavar="DIR", help="Your copy of the public data sets.")
-
-
-@contextmanager
-def _needing_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"Studies need the extra 'studies' ({error.name} is missing): pip install '.[studies]'"
-        ) from None
 
 
 @click.group()
@@ -49,7 +37,7 @@ def ranking(
     """Compare rankers on simulated outbreaks."""
     check_out(out, {})
     check_out(report, {}, is_table=False)
-    with _needing_extra():
+    with needing_extra("studies"):
         from forewarn.studies.ranking import study_ranking
 
     show_result(

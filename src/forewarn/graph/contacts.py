@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from forewarn.kernels import (
     THREADS,
@@ -39,9 +39,22 @@ class ContactGraph(NamedTuple):
     def first_tick_from(self, times: Ints) -> Ints:
         return -((self.origin - times) // self.step)
 
-    def in_plain_time(self) -> "ContactGraph":
-        times = self.origin + self.step * self.ticks.astype(np.int64)
-        return self._replace(ticks=times, origin=0, step=1)
+    def on_clock(self, origin: int, step: int, dtype: DTypeLike) -> "ContactGraph":
+        """The same times in other ticks, which must be able to hold them."""
+        ticks = self.ticks.astype(np.int64)
+        ticks *= self.step // step
+        ticks += (self.origin - origin) // step
+        return self._replace(
+            ticks=ticks.astype(dtype, copy=False), origin=origin, step=step
+        ).frozen()
+
+    def frozen(self) -> "ContactGraph":
+        """Read-only, as arrays that come from another process are."""
+        return ContactGraph(*map(frozen, self[:3]), *self[3:])
+
+    @property
+    def first_time(self) -> int | None:
+        return self.origin + self.step * int(self.ticks.min()) if len(self.ticks) else None
 
     @property
     def degrees(self) -> Ints:
@@ -87,7 +100,7 @@ def build_graph(people: int, a: Indices, b: Indices, times: Ints) -> ContactGrap
         lambda part: _sort_blocks(part.start, part.stop, bounds, shift, owners, graph),
         spans(blocks, 8 * THREADS),
     )
-    return graph
+    return graph.frozen()
 
 
 @in_place_kernel

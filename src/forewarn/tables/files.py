@@ -29,10 +29,7 @@ def file_sheet(path: Path, wanted: Wanted, reading: Reading) -> Sheet:
         path = path.with_name(stem)
     try:
         if path.is_dir():
-            files = sorted(path.rglob("*.parquet"))
-            if not files:
-                raise InputError(f"{name} is a folder with no .parquet files in it.")
-            return _parquet_sheet(name, files, reading)
+            return _parquet_sheet(name, parquet_files(path), reading)
         with path.open("rb") as file:
             if path.is_file() and path.stat().st_size:
                 data: Payload = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -41,8 +38,13 @@ def file_sheet(path: Path, wanted: Wanted, reading: Reading) -> Sheet:
         return _sheet(name, data, path, part, wanted, reading)
     except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{name} is damaged or cut short: {error}") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def parquet_files(folder: Path) -> list[Path]:
+    files = sorted(file for file in folder.rglob("*.parquet") if not file.is_dir())
+    if not files:
+        raise InputError(f"{folder} is a folder with no .parquet files in it.")
+    return files
 
 
 def _sheet(

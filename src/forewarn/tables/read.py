@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,9 @@ def read_tables(sources: Iterable[tuple[Source, Schema]], reading: Reading) -> l
         fields = ", ".join(sorted(name for name in FIELD_NAMES if "." not in name))
         raise InputError(f"--column: there is no field {unknown[0]!r}. The fields are {fields}.")
     tables = [
-        read_table(source, schema, reading) for source, schema in sources if source is not None
+        source if isinstance(source, Table) else read_table(source, schema, reading)
+        for source, schema in sources
+        if source is not None
     ]
     for option in reading.columns.keys() - {met for table in tables for met in table.choices_met}:
         raise InputError(
@@ -53,23 +56,36 @@ def read_table(source: Source, schema: Schema, reading: Reading) -> Table:
     is_path = isinstance(source, str | os.PathLike)
     name = os.fspath(source) if is_path else f"the {schema.name} table"
     wanted = Wanted(schema, reading.columns)
-    try:
+    with refusing_unreadable(name):
         if is_path:
             sheet = file_sheet(Path(source).expanduser(), wanted, reading)
         else:
             sheet = named_sheet(name, frames.as_frame(name, source))
-        wanted = wanted.for_header(sheet.header or [])
-        table = _Reader(sheet, wanted, reading).table()
+        table = read_sheet(sheet, wanted, reading)
+    if frames.is_graph(source):
+        alone = [node for node, degree in source.degree if degree == 0]
+        table.others = parse_ids(frames.from_objects(alone), sheet).values.drop_nulls()
+    return table
+
+
+def read_sheet(sheet: Sheet, wanted: Wanted, reading: Reading) -> Table:
+    wanted = wanted.for_header(sheet.header or [])
+    table = _Reader(sheet, wanted, reading).table()
+    table.choices_met = wanted.choices_met(sheet.header or [""] * sheet.sample.width)
+    return table
+
+
+@contextmanager
+def refusing_unreadable(name: str) -> Iterator[None]:
+    try:
+        yield
     except pl.exceptions.PolarsError as error:
         cause = str(error).partition("\n")[0][:200]
         if "CSV malformed" in cause or "as dtype `str`" in str(error):
             cause = 'a quote (") is not closed, or stands inside a cell that is not itself quoted'
         raise InputError(f"Cannot read {name}: {cause}.") from None
-    table.choices_met = wanted.choices_met(sheet.header or [""] * sheet.sample.width)
-    if frames.is_graph(source):
-        alone = [node for node, degree in source.degree if degree == 0]
-        table.others = parse_ids(frames.from_objects(alone), sheet).values.drop_nulls()
-    return table
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
 
 
 class _Reader:

@@ -40,8 +40,8 @@ def positions(count: int) -> list[str]:
     return [str(position) for position in range(count)]
 
 
-def named_sheet(name: str, rows: pl.LazyFrame) -> Sheet:
+def named_sheet(name: str, rows: pl.LazyFrame, first_row: int = 1) -> Sheet:
     """A sheet from a source that knows its own column names."""
     header = rows.collect_schema().names()
     rows = rows.rename(dict(zip(header, positions(len(header)), strict=True)))
-    return Sheet(name, header, rows, rows.head(SAMPLE_ROWS).collect(), counted_from(1))
+    return Sheet(name, header, rows, rows.head(SAMPLE_ROWS).collect(), counted_from(first_row))

@@ -45,6 +45,11 @@ class Table:
     others: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.Int64))
     # The keys of `--column` that this table had a use for.
     choices_met: set[str] = field(default_factory=set)
+    # In a digest of a table that is held elsewhere: how many rows each stands for.
+    weights: pl.Series | None = None
+
+    def count(self, chosen: pl.Series) -> int:
+        return int((chosen if self.weights is None else self.weights.filter(chosen)).sum())
 
     def drop(self, unwanted: pl.Expr, reason: str) -> None:
         flags = self.rows.select(unwanted.fill_null(False)).to_series()

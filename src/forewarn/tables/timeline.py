@@ -8,6 +8,7 @@ from typing import cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from forewarn.errors import InputError
 from forewarn.tables.frames import from_objects
@@ -30,7 +31,7 @@ class Timeline:
     def contains(self, table: Table) -> pl.Series:
         """Which rows count. The table's tally is told how many do not."""
         inside = (table.until > self.start) & (table.rows["time"] <= self.as_of)
-        table.tally.outside = len(inside) - int(inside.sum())
+        table.tally.outside = table.count(~inside)
         return inside
 
     def cut(self, table: Table) -> None:
@@ -87,10 +88,13 @@ def settle(
     start = clock.on_the_wall(pl.Series([end]), -window).item() if whole_day else end - window
     timeline = replace(clock, start=start, as_of=end)
 
-    inside = sum(int(timeline.contains(table).sum()) for table in tables)
+    inside = outside = 0
+    for table in tables:
+        inside += table.count(timeline.contains(table))
+        outside += table.tally.outside
     if as_of is None:
         _refuse_future(tables, timeline)
-        if 2 * inside < sum(table.rows.height for table in tables):
+        if inside < outside:
             _refuse_stragglers(tables, timeline)
     if not inside:
         raise InputError(
@@ -145,16 +149,15 @@ def _refuse_future(tables: Sequence[Table], timeline: Timeline) -> None:
 
 def _refuse_stragglers(tables: Sequence[Table], timeline: Timeline) -> None:
     """Refuse if, but for a few late rows, the window would end earlier and hold many more."""
-    times = np.sort(np.concatenate([table.until.to_numpy() for table in tables]))
-    window, total = timeline.as_of - timeline.start, len(times)
-    last_kept = np.arange(total * 3 // 4, total) - 1
-    last_kept = last_kept[times[last_kept] < times[last_kept + 1]]
-    late = total - 1 - last_kept
-    first_in = np.searchsorted(times, times[last_kept] - window, side="right")
-    first_in_now = np.searchsorted(times, timeline.start, side="right")
-    pushed_out = np.minimum(first_in_now, last_kept + 1) - first_in
-    few = np.where(2 * pushed_out > total - late, 4, 20) * late <= pushed_out
-    suspects = last_kept[few & (2 * pushed_out > last_kept + 1 - first_in)]
+    times, upto = _rows_upto(tables)
+    window, total = timeline.as_of - timeline.start, upto[-1]
+    last_kept = np.flatnonzero((upto[1:-1] >= total * 3 // 4) & (times[:-1] < times[1:]))
+    kept, late = upto[last_kept + 1], total - upto[last_kept + 1]
+    first_in = upto[np.searchsorted(times, times[last_kept] - window, side="right")]
+    first_in_now = upto[np.searchsorted(times, timeline.start, side="right")]
+    pushed_out = np.minimum(first_in_now, kept) - first_in
+    few = np.where(2 * pushed_out > kept, 4, 20) * late <= pushed_out
+    suspects = last_kept[few & (2 * pushed_out > kept - first_in)]
     if len(suspects):
         end = int(times[suspects[np.argmax(times[suspects + 1] - times[suspects])]])
         count, lines = _rows_after(end, tables, timeline)
@@ -165,12 +168,26 @@ def _refuse_stragglers(tables: Sequence[Table], timeline: Timeline) -> None:
         )
 
 
+def _rows_upto(tables: Sequence[Table]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The times in order, and how many rows the first 0, 1, 2 and so on of them stand for."""
+    plain = [table.until.to_numpy() for table in tables if table.weights is None]
+    times = np.sort(np.concatenate([*plain, np.empty(0, np.int64)]))
+    weights = np.ones(len(times), np.int64)
+    for table in tables:
+        if table.weights is not None:
+            digest = pl.DataFrame({"time": table.until, "weight": table.weights}).sort("time")
+            places = np.searchsorted(times, digest["time"])
+            times = np.insert(times, places, digest["time"])
+            weights = np.insert(weights, places, digest["weight"])
+    return times, np.concatenate([[0], weights.cumsum()])
+
+
 def _rows_after(limit: int, tables: Sequence[Table], clock: Timeline) -> tuple[int, str]:
     count, lines = 0, []
     for table in tables:
-        late = (table.until > limit).arg_true()
-        count += len(late)
-        rows = late[:SHOWN].to_list()
+        late = table.until > limit
+        count += table.count(late)
+        rows = late.arg_true()[:SHOWN].to_list()
         for row, place in zip(rows, table.locate(rows), strict=True):
             lines.append(f"{table.tally.name}, {place}: {clock.describe(table.rows['time'][row])}")
     return count, first_few(lines, count)

@@ -1,12 +1,13 @@
 """Exact ShareTrace over arrays: feed the sweep, and spare it work that can change nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from forewarn.engines.sharetrace import relays
+from forewarn.engines.sharetrace.fronts import empty_fronts
 from forewarn.engines.sharetrace.model import (
     NEVER,
     NO_SCORE,
@@ -17,12 +18,12 @@ from forewarn.engines.sharetrace.model import (
     nothing_yet,
     own_scores,
 )
+from forewarn.engines.sharetrace.order import MESSAGE, Messages
 from forewarn.engines.sharetrace.sweep import (
     BATCH,
     BATCH_CONTACTS,
     HEAD,
     HELD,
-    MESSAGE,
     RELAY,
     RELAYS_LEFT,
     SEED,
@@ -31,7 +32,6 @@ from forewarn.engines.sharetrace.sweep import (
     WAVE,
     WAVES,
     WORK,
-    Messages,
     Stint,
     Sweep,
     advance,
@@ -60,17 +60,29 @@ class Propagated(NamedTuple):
 
 
 def propagate(graph: ContactGraph, scores: Scores, rules: Rules) -> Propagated:
-    """Each person's highest own or arriving score.
+    """Each person's highest own or arriving score. Ties go as `order.py` says."""
 
-    Equal values go to the fewest hops, then the earliest score, then the lowest source.
-    """
+    def arrivals(scores: Scores, own: Best, gates: Gates, oldest: int) -> Best:
+        return Propagation(graph, scores, rules, own, gates, oldest).run()
+
+    return exposures(len(graph.rows), graph.first_time, scores, rules, arrivals)
+
+
+def exposures(
+    people: int,
+    first_contact: int | None,
+    scores: Scores,
+    rules: Rules,
+    arrivals: Callable[[Scores, Best, Gates, int], Best],
+) -> Propagated:
+    """What is the same in one process and in many, around the search for the highest `arrivals`."""
     scores = Scores(frozen(scores.person), frozen(scores.value), frozen(scores.time))
-    own, gates = own_scores(len(graph.rows), scores, rules)
-    best = nothing_yet(len(graph.rows))
-    if len(scores.person) and len(graph.neighbours):
-        if rules.send_tolerance is not None:
-            graph = graph.in_plain_time()  # Gates tell apart scores that ticks would not.
-        best = _Propagation(graph, scores, rules, own, gates).run()
+    own, gates = own_scores(people, scores, rules)
+    if first_contact is None or not len(scores.person):
+        return Propagated(own, own, gates)
+    # A message this old passes every contact and gate, so anything older is no better.
+    passes_all = min(first_contact, int(gates.latest.min()) - rules.buffer)
+    best = arrivals(scores, own, gates, max(passes_all, int(scores.time.min()) - rules.buffer))
     keeps_own = own.value >= best.value
     exposure = Best(
         np.where(keeps_own, own.value, best.value),
@@ -80,17 +92,23 @@ def propagate(graph: ContactGraph, scores: Scores, rules: Rules) -> Propagated:
     return Propagated(exposure, own, gates)
 
 
-class _Propagation:
+class Propagation:
+    most_relays = relays.MOST
+
     def __init__(
-        self, graph: ContactGraph, scores: Scores, rules: Rules, own: Best, gates: Gates
+        self,
+        graph: ContactGraph,
+        scores: Scores,
+        rules: Rules,
+        own: Best,
+        gates: Gates,
+        oldest: int,
     ) -> None:
+        if rules.send_tolerance is not None:
+            graph = graph.on_clock(0, 1, np.int64)  # Gates tell apart scores that ticks would not.
         self.graph, self.scores, self.rules, self.own, self.gates = graph, scores, rules, own, gates
         self.unreached = np.iinfo(graph.ticks.dtype).max
-        # A message this old passes every contact and gate, so anything older is no better.
-        passes_all = int(graph.ticks.min())
-        if rules.send_tolerance is not None:
-            passes_all = min(passes_all, int(gates.latest.min()) - rules.buffer)
-        self.oldest = max(passes_all, int(graph.first_tick_from(scores.time.min() - rules.buffer)))
+        self.oldest = int(graph.first_tick_from(np.array(oldest)))
         # The number of contacts to cross between two looks at what is left to do.
         self.stint = len(graph.neighbours) // 4 + len(graph.rows)
 
@@ -113,11 +131,15 @@ class _Propagation:
 
     def _start(self) -> None:
         people = len(self.graph.rows)
-        batch_contacts = BATCH_CONTACTS + int(self.graph.degrees.max())
+        batch_contacts = BATCH_CONTACTS + int(self.graph.degrees.max(initial=0))
         self.horizon = self.unreached - 1
         self.held: list[Messages] = []
+        # All own scores of at least the value `floor` have been among the seeds.
+        self.seeds, self.floor = np.empty(0, MESSAGE), np.inf
         self.sweep = Sweep(
+            scores=self.scores,
             arrived=nothing_yet(people),
+            fronts=empty_fronts(0, batch_contacts),
             oldest_received=np.full(people, self.unreached, self.graph.ticks.dtype),
             senders=np.zeros(people, SENDER),
             worth_sending=np.ones(people, np.bool_),
@@ -131,7 +153,7 @@ class _Propagation:
         )
         if self.rules.send_tolerance is None:
             self.sweep.senders["before"] = NEVER
-            self.sweep.cursors[RELAYS_LEFT] = relays.MOST
+            self.sweep.cursors[RELAYS_LEFT] = self.most_relays
         else:
             latest = np.minimum(self.gates.latest, NEVER - 1)
             self.sweep.senders["before"] = latest - self.rules.buffer + 1
@@ -144,9 +166,10 @@ class _Propagation:
             self._narrow()
             if self.horizon < self.oldest:
                 return
-            seeds, at[SEED] = self._seeds(lowest, highest), 0
+            self._sow(self._own_seeds(lowest, highest))
+            self.floor = lowest
             while not advance(
-                self.graph, self.sweep, seeds, Stint(rate, lowest, self.horizon, pause_at)
+                self.graph, self.sweep, self.seeds, Stint(rate, lowest, self.horizon, pause_at)
             ):
                 if at[WORK] < pause_at:
                     self._make_room()
@@ -155,7 +178,10 @@ class _Propagation:
                     self._narrow()
                     pause_at = int(at[WORK]) + self.stint
 
-    def _seeds(self, lowest: float, highest: float) -> Messages:
+    def _sow(self, seeds: Messages) -> None:
+        self.seeds, self.sweep.cursors[SEED] = seeds, 0
+
+    def _own_seeds(self, lowest: float, highest: float) -> Messages:
         """The own scores in a band of values that can still matter, in the order of ties."""
         scores, own, sweep = self.scores, self.own, self.sweep
         newest = min(NEVER, self.graph.origin + self.graph.step * self.horizon + self.rules.buffer)
@@ -178,13 +204,21 @@ class _Propagation:
 
     def _narrow(self) -> None:
         """Stop sending to people who want nothing more, and what cannot reach anyone new."""
+        self._silence_the_surrounded()
+        self.horizon = self._horizon(self.sweep.oldest_received == self.unreached)
+
+    def _silence_the_surrounded(self) -> None:
         received = self.sweep.oldest_received
         still_open = np.flatnonzero(received > self.oldest)
         if 8 * len(still_open) < len(received):
             _mark_neighbours(self.graph, still_open, self.sweep.worth_sending)
-        unreached = np.flatnonzero(received == self.unreached)
-        if 8 * len(unreached) < len(received):
-            self.horizon = _latest_way_in(self.graph, unreached, self.sweep.arrived, self.own)
+
+    def _horizon(self, is_unreached: Flags) -> int:
+        """No message that is newer than this gets to anyone who is unreached."""
+        unreached = np.flatnonzero(is_unreached)
+        if 8 * len(unreached) > len(is_unreached):
+            return self.unreached - 1
+        return _latest_way_in(self.graph, unreached, self.sweep.arrived, self.own)
 
     def _make_room(self) -> None:
         """Move what is still queued to the front of the buffers, which grow if they must."""

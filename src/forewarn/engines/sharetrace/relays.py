@@ -8,7 +8,7 @@ there finds, for each number of hops, the route whose earliest contact is latest
 import numpy as np
 
 from forewarn.engines.sharetrace.model import NEVER, Best, Scores
-from forewarn.engines.sharetrace.sweep import Messages
+from forewarn.engines.sharetrace.order import Messages, decay, wins_tie
 from forewarn.graph.contacts import ContactGraph
 from forewarn.kernels import kernel
 
@@ -59,12 +59,12 @@ def _search(
             width[person] = messages[step - 1]["since"] - 1 if step else NEVER
             frontier_width[index] = width[person]
             message = messages[step]
-            message["value"] = _decay(message["value"], transmission, hops - decayed_by[step])
+            message["value"] = decay(message["value"], transmission, hops - decayed_by[step])
             decayed_by[step] = hops
             value, score, total = message["value"], message["score"], message["hops"] + hops
             if value > arrived.value[person] or (
                 value == arrived.value[person]
-                and _wins_tie(
+                and wins_tie(
                     scores, transmission, score, total, arrived.score[person], arrived.hops[person]
                 )
             ):
@@ -82,27 +82,3 @@ def _first_to_pass(messages: Messages, contact_time: int) -> int:
         else:
             low = middle + 1
     return low
-
-
-@kernel
-def _decay(value: float, transmission: float, hops: int) -> float:
-    """Multiply hop by hop, as the sweep does, so that both round alike."""
-    for _ in range(hops):
-        if value * transmission == value:
-            break
-        value *= transmission
-    return value
-
-
-@kernel
-def _wins_tie(
-    scores: Scores, transmission: float, score: int, hops: int, rival: int, rival_hops: int
-) -> bool:
-    """The sweep's order for equal values, which rounding may have made equal on the way."""
-    shared = min(hops, rival_hops)
-    value = _decay(scores.value[score], transmission, hops - shared)
-    rival_value = _decay(scores.value[rival], transmission, rival_hops - shared)
-    if value != rival_value:
-        return value > rival_value
-    ours = (hops, scores.time[score], scores.person[score])
-    return bool(ours < (rival_hops, scores.time[rival], scores.person[rival]))

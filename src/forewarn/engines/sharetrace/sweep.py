@@ -10,26 +10,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forewarn.engines.sharetrace.model import Best
+from forewarn.engines.sharetrace.fronts import BEATEN, HIGHEST, Fronts, admit
+from forewarn.engines.sharetrace.model import Best, Scores
+from forewarn.engines.sharetrace.order import Messages, outranks
 from forewarn.graph.contacts import ContactGraph, Ticks, prefetch_contacts
 from forewarn.kernels import Flags, Indices, Ints, in_parallel, in_place_kernel, prefetch, spans
-
-# A message crosses contacts from the tick `since` on: its score's time, less the buffer.
-# An own score is held by `holder`. A queued one is a wave, held by all in the queue up to `holder`.
-MESSAGE = np.dtype(
-    [("value", "f8"), ("since", "i8"), ("holder", "i8"), ("score", "i4"), ("hops", "i4")]
-)
-Messages = NDArray[np.void]
 
 # A person sends a message only if its `since` is below `before` and its value at least `lowest`.
 SENDER = np.dtype([("before", "i8"), ("lowest", "f8"), ("sent", "i8")])
 
 # Positions in `Sweep.cursors`.
-SEED, WAVE, WAVES, HEAD, TAIL, HELD, RELAYS_LEFT, WORK = range(8)
+SEED, WAVE, WAVES, HEAD, TAIL, HELD, RELAYS_LEFT, SENT, WORK = range(9)
 
 # Someone who has passed on this many messages becomes a relay (see relays.py).
 BUSY = 40
 RELAY = 255
+# Someone with contacts in another actor's part: what they send is also copied to `held`.
+ON_BORDER = 254
 
 # Messages move in batches, which end at this many messages or contacts.
 BATCH = 1 << 15
@@ -42,10 +39,14 @@ _AHEAD = 12
 
 
 class Sweep(NamedTuple):
+    scores: Scores
     arrived: Best
+    # Of no people, unless other sweeps deliver to the same ones.
+    fronts: Fronts
     oldest_received: Ticks
     senders: NDArray[np.void]
     worth_sending: Flags
+    # A seed is held by its `holder`. A wave is held by all in the queue up to its `holder`.
     waves: Messages
     queue: Indices
     held: Messages
@@ -84,6 +85,7 @@ def _run_small_batches(
         and at[HELD] < len(sweep.held)
         and at[WAVES] + BATCH <= len(sweep.waves)
         and at[TAIL] + len(sweep.crossed) <= len(sweep.queue)
+        and sweep.fronts.used[0] + len(sweep.crossed) <= len(sweep.fronts.entries)
     ):
         size = _take(graph, sweep, seeds, stint)
         if size >= large or (size == 0 and at[HELD] < len(sweep.held)):
@@ -100,7 +102,14 @@ def _take(graph: ContactGraph, sweep: Sweep, seeds: Messages, stint: Stint) -> i
     seed, wave, head, size, contacts = at[SEED], at[WAVE], at[HEAD], 0, 0
     while size < BATCH and contacts < BATCH_CONTACTS and at[HELD] < len(sweep.held):
         queued = waves[wave]["value"] if wave < at[WAVES] else -1.0
-        if seed < len(seeds) and seeds[seed]["value"] >= max(queued, lowest):
+        seeds_turn = seed < len(seeds) and seeds[seed]["value"] >= max(queued, lowest)
+        if seeds_turn and seeds[seed]["hops"]:  # Only an own score wins all its ties.
+            if size and seeds[seed]["value"] == lowest:
+                break
+            seeds_turn = queued < 0 or outranks(
+                sweep.scores, stint.transmission, seeds[seed], waves[wave]
+            )
+        if seeds_turn:
             message, person = seeds[seed], seeds[seed]["holder"]
             soon = seeds[min(seed + _AHEAD, len(seeds) - 1)]["holder"]
             seed += 1
@@ -126,11 +135,12 @@ def _take(graph: ContactGraph, sweep: Sweep, seeds: Messages, stint: Stint) -> i
         elif sender["sent"] == BUSY and at[RELAYS_LEFT] > 0:
             sender["sent"] = RELAY
             at[RELAYS_LEFT] -= 1
-        if sender["sent"] == RELAY:
+        if sender["sent"] >= ON_BORDER:
             sweep.held[at[HELD]] = message
             sweep.held[at[HELD]]["holder"] = person
             at[HELD] += 1
-            continue
+            if sender["sent"] == RELAY:
+                continue
         first, stop = graph.rows[person, 0], graph.rows[person, 1]
         sweep.batch[size] = message
         sweep.batch[size]["holder"] = contacts  # Until it is received: its place in `crossed`.
@@ -138,6 +148,7 @@ def _take(graph: ContactGraph, sweep: Sweep, seeds: Messages, stint: Stint) -> i
         size, contacts = size + 1, contacts + stop - first
         lowest = max(lowest, message["value"] * stint.transmission)
     at[SEED], at[WAVE], at[HEAD] = seed, wave, head
+    at[SENT] += size
     at[WORK] += size + contacts
     return size
 
@@ -177,22 +188,30 @@ def _cross(graph: ContactGraph, sweep: Sweep, first: int, stop: int) -> None:
 def _receive(sweep: Sweep, size: int, transmission: float) -> None:
     """In order, queue each message as a wave of the people who have had none as old."""
     at, received, arrived = sweep.cursors, sweep.oldest_received, sweep.arrived
-    tail, unreached = at[TAIL], np.iinfo(received.dtype).max
+    tail, unreached, fronts = at[TAIL], np.iinfo(received.dtype).max, sweep.fronts
     for index in range(size):
         wave, wave_start = sweep.batch[index], tail
         value, since, hops = wave["value"] * transmission, wave["since"], wave["hops"] + 1
+        wave["value"], wave["hops"] = value, hops
         for position in range(sweep.ranges[index, 0], sweep.ranges[index, 1]):
             person = sweep.crossed[position]
-            prefetch(received, sweep.crossed[min(position + 2 * _AHEAD, len(sweep.crossed) - 1)])
+            soon = sweep.crossed[min(position + 2 * _AHEAD, len(sweep.crossed) - 1)]
+            prefetch(received, soon)
+            prefetch(fronts.lowest, soon)
             if since < received[person]:
-                if received[person] == unreached:
+                is_highest, received[person] = received[person] == unreached, since
+                if len(fronts.lowest):
+                    standing = admit(fronts, sweep.scores, transmission, person, wave)
+                    if standing == BEATEN:
+                        continue
+                    is_highest = standing == HIGHEST
+                if is_highest:
                     arrived.value[person], arrived.hops[person] = value, hops
                     arrived.score[person] = wave["score"]
-                received[person] = since
                 sweep.queue[tail] = person
                 tail += 1
         if tail > wave_start:
-            wave["value"], wave["hops"], wave["holder"] = value, hops, tail
+            wave["holder"] = tail
             sweep.waves[at[WAVES]] = wave
             at[WAVES] += 1
     at[TAIL] = tail

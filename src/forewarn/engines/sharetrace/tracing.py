@@ -2,28 +2,25 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Literal, Unpack, cast
 
 import numpy as np
 import polars as pl
 
 from forewarn import defaults
-from forewarn.engines.sharetrace.model import NO_SCORE, Rules, Scores
+from forewarn.engines.sharetrace.inputs import Inputs, Request
+from forewarn.engines.sharetrace.model import NO_SCORE
 from forewarn.engines.sharetrace.propagation import Propagated, propagate
 from forewarn.engines.sharetrace.routes import route
-from forewarn.errors import InputError
-from forewarn.graph.contacts import ContactGraph, build_graph
-from forewarn.graph.people import find_person, number_tables
-from forewarn.kernels import warm_up
-from forewarn.symptoms import with_scores
-from forewarn.tables.options import Reading, ReadOptions, Span, parse_span
-from forewarn.tables.read import Source, read_tables
-from forewarn.tables.repeats import count_repeats
-from forewarn.tables.schemas import CONTACTS, SCORES, TESTS
+from forewarn.errors import InputError, needing_extra
+from forewarn.graph.contacts import ContactGraph
+from forewarn.graph.people import find_person
+from forewarn.tables.options import ReadOptions, Span
+from forewarn.tables.read import Source
 from forewarn.tables.summary import Summary
-from forewarn.tables.table import Table
-from forewarn.tables.timeline import Moment, Timeline, settle
+from forewarn.tables.timeline import Moment
 
+MOST_ACTORS = 1024
 _BASES = ["own score", "contact", "no data"]
 
 
@@ -33,12 +30,8 @@ class Trace:
 
     table: pl.DataFrame
     summary: Summary
-    _ids: pl.Series
-    _contacts: pl.DataFrame
-    _timeline: Timeline
-    _graph: ContactGraph
-    _scores: Scores
-    _rules: Rules
+    _inputs: Inputs
+    _graph: ContactGraph | None
     _result: Propagated
 
     def path(self, person: str | int) -> pl.DataFrame:
@@ -47,25 +40,29 @@ class Trace:
         `contact_time` is when that row's person last met the one before. These times need not
         be in order. The path of someone with no data is empty.
         """
-        target = find_person(self._ids, person)
+        if self._graph is None:
+            raise InputError(
+                "A path needs all contacts in one process. Add --partition metis, or drop --actors."
+            )
+        inputs, rules = self._inputs, self._inputs.request.rules
+        target = find_person(inputs.ids, person)
         score = int(self._result.exposure.score[target])
         people, values = [], np.empty(0)
         if score != NO_SCORE:
-            people = route(
-                self._graph, self._scores, self._rules, self._result.gates, score, target
-            )
-            rates = [self._rules.transmission] * (len(people) - 1)
-            values = np.cumprod([self._scores.value[score], *rates])
+            people = route(self._graph, inputs.scores, rules, self._result.gates, score, target)
+            rates = [rules.transmission] * (len(people) - 1)
+            values = np.cumprod([inputs.scores.value[score], *rates])
         steps = pl.DataFrame({"b": people}, {"b": pl.Int32}).with_columns(a=pl.col("b").shift())
-        met = self._contacts.filter(pl.col("a").is_in(people) & pl.col("b").is_in(people))
+        met = inputs.contacts.rows.select("a", "b", "time")
+        met = met.filter(pl.col("a").is_in(people) & pl.col("b").is_in(people))
         latest = pl.concat([met, met.select(a="b", b="a", time="time")]).group_by("a", "b").max()
         times = steps.join(latest, on=["a", "b"], how="left", maintain_order="left")["time"]
         return pl.DataFrame(
             {
                 "hops": np.arange(len(people), dtype=np.int32),
-                "person": self._ids.gather(steps["b"]),
+                "person": inputs.ids.gather(steps["b"]),
                 "score": values,
-                "contact_time": self._timeline.for_output(times),
+                "contact_time": inputs.timeline.for_output(times),
             }
         )
 
@@ -80,6 +77,9 @@ def exposure(
     transmission: float = defaults.TRANSMISSION,
     buffer: Span = defaults.BUFFER,
     send_tolerance: float | None = None,
+    actors: int | None = None,
+    ray_address: str | None = None,
+    partition: Literal["metis", "hash"] | None = None,
     **reading: Unpack[ReadOptions],
 ) -> pl.DataFrame:
     """Everyone's ShareTrace exposure score, highest first. See `trace` for the arguments.
@@ -98,6 +98,9 @@ def exposure(
         transmission=transmission,
         buffer=buffer,
         send_tolerance=send_tolerance,
+        actors=actors,
+        ray_address=ray_address,
+        partition=partition,
         **reading,
     )
     return run.table
@@ -113,6 +116,9 @@ def trace(
     transmission: float = defaults.TRANSMISSION,
     buffer: Span = defaults.BUFFER,
     send_tolerance: float | None = None,
+    actors: int | None = None,
+    ray_address: str | None = None,
+    partition: Literal["metis", "hash"] | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Trace:
     """Run ShareTrace, and keep what is needed to explain the result.
@@ -120,77 +126,45 @@ def trace(
     Tables are paths, pandas or Polars frames or, for contacts, NetworkX graphs. A positive test
     is a score of 1. Rows count if they are within `window` before `as_of`, which defaults to the
     latest time given. A score crosses contacts up to `buffer` before it, and is multiplied by
-    `transmission` at each. `send_tolerance` turns on the poster's pruning.
+    `transmission` at each. `send_tolerance` turns on the poster's pruning. `actors` shares the
+    work among that many Ray actors, on this machine or at `ray_address`, for the same result.
     """
-    if scores is None and tests is None:
-        raise InputError("There is nothing to pass on: give a scores table, --tests, or both.")
-    if not 0 < transmission <= 1:
-        raise InputError(f"--transmission must be above 0 and at most 1, not {transmission}.")
-    if send_tolerance is not None and not 0 <= send_tolerance <= 1:
-        raise InputError(f"--send-tolerance must be from 0 to 1, not {send_tolerance}.")
-    rules = Rules(float(transmission), parse_span(buffer, "--buffer"), send_tolerance)
-    length, options = parse_span(window, "--window"), Reading(**reading)
-    warm_up()
-    sources = ((contacts, CONTACTS), (scores, SCORES), (tests, TESTS))
-    tables = read_tables(((source, schema.essentials()) for source, schema in sources), options)
-    timeline = settle(tables, as_of, length, options)
-    ids, strangers = number_tables(tables)
-    for source in tables:
-        timeline.cut(source)
-    tables[0].drop_self_contacts()
-    met = tables[0].rows
+    request = Request(scores, tests, as_of, window, transmission, buffer, send_tolerance, **reading)
+    _check_actors(actors, ray_address, partition)
+    graph: ContactGraph | None
+    result, notes = None, []
+    if actors is None:
+        inputs = Inputs(contacts, request)
+        graph = inputs.load_graph()
+    else:
+        with needing_extra("actors"):
+            from forewarn.engines.sharetrace.actors.running import run_on_actors
 
-    graph = _contact_graph(len(ids), met, tables[0], timeline, rules.buffer)
-    evidence = [_as_scores(source) for source in tables[1:]]
-    own = Scores(*(column.to_numpy() for column in pl.concat(evidence)))
+            inputs, graph, result, *notes = run_on_actors(
+                contacts, request, actors, ray_address, partition
+            )
     with ThreadPoolExecutor(1) as spare_core:
-        repeats = spare_core.map(count_repeats, evidence)
-        result = propagate(graph, own, rules)
-        table = _result_table(ids, own, result, timeline)
-        for source, count in zip(tables[1:], repeats, strict=True):
-            source.tally.merged = count
-
-    summary = Summary(
-        [source.tally for source in tables],
-        len(ids),
-        graph.pairs,
-        timeline.describe(timeline.as_of),
-        without_data=table["exposure"].null_count(),
-        warnings=strangers,
-    )
-    if scores is None and not len(own.person):
-        summary.warnings.append("No test in the window is positive, so nobody has an exposure.")
+        repeats = spare_core.submit(inputs.count_repeats)
+        result = result or propagate(cast(ContactGraph, graph), inputs.scores, request.rules)
+        table = _result_table(inputs, result)
+        repeats.result()
+    summary = inputs.summary(table["exposure"].null_count())
+    summary.notes += notes
     summary.warn()
-    return Trace(
-        table, summary, ids, met.select("a", "b", "time"), timeline, graph, own, rules, result
-    )
+    return Trace(table, summary, inputs, graph, result)
 
 
-def _contact_graph(
-    people: int, met: pl.DataFrame, table: Table, timeline: Timeline, buffer: int
-) -> ContactGraph:
-    times = met["time"]
-    if "until" in met:
-        # A dated contact may be as late as its day's end, and its buffer is on the wall clock.
-        day_ends = timeline.on_the_wall(met["until"], buffer) - buffer
-        times = day_ends.zip_with(met["until"] > times, times)
-    graph = build_graph(people, met["a"].to_numpy(), met["b"].to_numpy(), times.to_numpy())
-    table.tally.merged = met.height - graph.pairs
-    return graph
+def _check_actors(actors: int | None, address: str | None, partition: str | None) -> None:
+    if actors is None and (address or partition):
+        raise InputError(f"--{'ray-address' if address else 'partition'} needs --actors.")
+    if actors is not None and actors not in range(1, MOST_ACTORS + 1):
+        raise InputError(f"--actors must be a whole number from 1 to {MOST_ACTORS}, not {actors}.")
+    if partition not in (None, "metis", "hash"):
+        raise InputError(f"--partition is metis or hash, not {partition!r}.")
 
 
-def _as_scores(table: Table) -> pl.DataFrame:
-    if "result" in table.rows:
-        for result in ("inconclusive", "negative"):
-            table.drop(pl.col("result") == result, result)
-        table.rows = table.rows.with_columns(score=pl.repeat(1.0, pl.len()))
-    table.rows = with_scores(table).select("person", "score", "time").rechunk()
-    return table.rows
-
-
-def _result_table(
-    ids: pl.Series, scores: Scores, result: Propagated, timeline: Timeline
-) -> pl.DataFrame:
+def _result_table(inputs: Inputs, result: Propagated) -> pl.DataFrame:
+    ids, scores, timeline = inputs.ids, inputs.scores, inputs.timeline
     best = result.exposure
     found = pl.DataFrame({**best._asdict(), "own": result.own.value}).with_row_index("person")
     found = found.sort("value", descending=True, maintain_order=True)

@@ -1,0 +1,88 @@
+"""Join a Ray cluster, or start one on this machine that keeps to itself."""
+
+import logging
+import os
+import secrets
+import site
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+from forewarn.errors import ClusterError
+
+_LOOPBACK = "127.0.0.1"
+# Ray remembers the first token that a process uses.
+_TOKEN = secrets.token_hex(32)
+
+# Without these, Ray probes a public route for its own address and reports on its use.
+_QUIET = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": f"http://{_LOOPBACK}:9/",
+}
+
+
+def secluded_environment(home: Path) -> dict[str, str]:
+    """For Ray's processes. The file in `home` stops them from asking which cloud they are in."""
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    return _QUIET | {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+        # Loopback is open to the machine's other users.
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": _TOKEN,
+    }
+
+
+@contextmanager
+def connected(address: str | None, actors: int) -> Iterator[None]:
+    """A Ray session that the caller has already opened is used as it is."""
+    with ExitStack() as session:
+        with ExitStack() as starting:
+            if address is None:
+                home = Path(session.enter_context(TemporaryDirectory(prefix="ray")))
+                starting.enter_context(patch.dict(os.environ, secluded_environment(home)))
+            import ray
+            from ray._private import ray_constants
+
+            if not ray.is_initialized():
+                session.callback(ray.shutdown)
+                # The setting is read on import, which may have been long ago.
+                is_local = address is None or address.startswith((f"{_LOOPBACK}:", "localhost:"))
+                session.enter_context(
+                    patch.object(ray_constants, "ENABLE_RAY_CLUSTER", not is_local)
+                )
+                settings = {} if address else _own_cluster(home, actors)
+                try:
+                    ray.init(
+                        address or "local",
+                        logging_level=logging.CRITICAL,
+                        log_to_driver=False,
+                        **settings,
+                    )
+                except Exception as error:
+                    act = f"reach Ray at {address}" if address else "start Ray"
+                    raise ClusterError(f"Cannot {act}: {first_line(error)}") from error
+            elif address is not None:
+                raise ClusterError(
+                    "This process is already connected to Ray: leave out ray_address."
+                )
+        yield
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def _own_cluster(home: Path, actors: int) -> dict[str, object]:
+    return {
+        "num_cpus": actors,
+        "num_gpus": 0,
+        "resources": {"TPU": 0},  # Counting them would ask the cloud.
+        "include_dashboard": False,
+        "_node_ip_address": _LOOPBACK,
+        "_temp_dir": str(home),  # So that no spilled contacts stay behind.
+    }

@@ -1,0 +1,87 @@
+"""A folder of Parquet files as pieces, for processes that each read a few."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from forewarn.tables.files import parquet_files
+from forewarn.tables.header import Wanted
+from forewarn.tables.options import HOUR, Reading
+from forewarn.tables.read import read_sheet, refusing_unreadable
+from forewarn.tables.schemas import Schema
+from forewarn.tables.sheet import counted_from, named_sheet
+from forewarn.tables.table import Table, Tally
+from forewarn.tables.timeline import shared_clock
+
+ROWS = 1 << 19
+
+
+@dataclass(frozen=True)
+class Piece:
+    file: Path
+    start: int
+    rows: int
+
+    def read(self, schema: Schema, reading: Reading) -> Table:
+        name = str(self.file)
+        with refusing_unreadable(name):
+            rows = pl.scan_parquet(self.file, glob=False).slice(self.start, self.rows)
+            sheet = named_sheet(name, rows, self.start + 1)
+            return read_sheet(sheet, Wanted(schema, reading.columns), reading)
+
+    def digest(self, schema: Schema, reading: Reading, window: int) -> Table:
+        """Enough of the times to place a window: the first and last row of each short stretch."""
+        table = self.read(schema, reading)
+        times = table.rows.select("time", until=table.until).with_row_index("row")
+        span = times.select(pl.max("until") - pl.min("until")).item() or 0
+        stretches = times.group_by(pl.col("until") // max(1, min(window, HOUR, span // 1000))).agg(
+            first=pl.col("row").min_by("until"), last=pl.col("row").max_by("until"), rows=pl.len()
+        )
+        ends = pl.concat(
+            [
+                stretches.select(row="first", weight=pl.col("rows").cast(pl.Int64) - 1),
+                stretches.select(row="last", weight=pl.lit(1, pl.Int64)),
+            ]
+        )
+        ends = ends.group_by("row").sum().join(times, on="row").sort("row")
+        rows = ends.with_columns(
+            pl.col("row").cast(pl.Int64) + self.start, file=pl.lit(str(self.file))
+        )
+        return Table(
+            rows, table.tally, counted_from(1), table.calendar, choices_met=table.choices_met
+        )
+
+
+def pieces_of(folder: Path, reading: Reading) -> list[Piece]:
+    pieces = []
+    for file in parquet_files(folder.resolve()):
+        with refusing_unreadable(str(file)):
+            rows = pl.scan_parquet(file, glob=False).select(pl.len()).collect().item()
+        pieces += [Piece(file, at, min(ROWS, rows - at)) for at in range(0, rows or 1, ROWS)]
+    reading.check_rows(str(folder), sum(piece.rows for piece in pieces))
+    return pieces
+
+
+def whole_digest(folder: Path, digests: Sequence[Table], reading: Reading) -> Table:
+    """The pieces' digests as one table, which stands for the folder when a window is placed."""
+    kinds = {digest.calendar: digest for digest in digests if digest.rows.height}
+    if len(kinds) > 1:
+        shared_clock(list(kinds.values()), reading)
+    rows = pl.concat(digest.rows for digest in digests)
+    tally = Tally(digests[0].tally.kind, str(folder), sum(each.tally.read for each in digests))
+
+    def locate(found: Sequence[int]) -> list[str]:
+        places = rows[list(found)].select("file", "row").rows()
+        return [f"{Path(file).name}, row {row + 1:,}" for file, row in places]
+
+    has_dates = (rows["until"] > rows["time"]).any()
+    return Table(
+        rows.select("time", "until") if has_dates else rows.select("time"),
+        tally,
+        locate,
+        all(kinds),
+        choices_met={choice for digest in digests for choice in digest.choices_met},
+        weights=rows["weight"],
+    )

@@ -1,0 +1,119 @@
+"""The actors' algorithm without Ray, so that mail can be delayed and reordered at will."""
+
+import random
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sharetrace_cases import arrays, as_twin_gives, cases, random_case
+from sharetrace_twin import twin
+
+from forewarn import InputError
+from forewarn.engines.sharetrace import propagation
+from forewarn.engines.sharetrace.actors import part as part_module
+from forewarn.engines.sharetrace.actors import partition
+from forewarn.engines.sharetrace.actors.part import Outlook, Part, Share
+from forewarn.engines.sharetrace.actors.shard import cut_shard
+from forewarn.engines.sharetrace.model import Rules, Scores, nothing_yet
+
+
+def in_parts(case, count, seed, stint=5):
+    people, contacts, scores, rules = case
+    graph, own = arrays(people, contacts, scores)
+    chance = random.Random(seed)
+    owners = np.array([chance.randrange(count) for _ in range(people)], np.int32)
+
+    def arrivals(own, _highest, _gates, oldest):
+        parts, members = [], []
+        for index in range(count):
+            shard, its = cut_shard(graph, owners, index, count)
+            rows = np.flatnonzero(owners[own.person] == index)
+            numbers = np.searchsorted(its, own.person[rows]).astype(np.int32)
+            share = Share(Scores(numbers, own.value[rows], own.time[rows]), rows)
+            parts.append(Part(shard, share, own, rules, oldest))
+            parts[-1].stint = stint
+            members.append(its)
+        inboxes, outlooks = [[] for _ in parts], [Outlook() for _ in parts]
+        while ready := [i for i in range(count) if parts[i].busy or inboxes[i]]:
+            index = chance.choice(ready)
+            chance.shuffle(inboxes[index])
+            held_back = chance.randint(0, len(inboxes[index]) // 2)
+            mail, inboxes[index] = inboxes[index][held_back:], inboxes[index][:held_back]
+            posted = parts[index].step(mail, Outlook.of_all(outlooks))
+            outlooks[index] = parts[index].own_outlook()
+            for inbox, batch in zip(inboxes, posted, strict=True):
+                inbox += [(index, batch)] if len(batch) else []
+        best = nothing_yet(people)
+        for part, its in zip(parts, members, strict=True):
+            for whole, column in zip(best, part.arrived, strict=True):
+                whole[its] = column
+        return best
+
+    return as_twin_gives(own, propagation.exposures(people, graph.first_time, own, rules, arrivals))
+
+
+@settings(max_examples=400)
+@given(cases(), st.integers(1, 5), st.integers(0, 1000))
+def test_equals_the_twin_in_any_order_of_mail(case, count, seed):
+    assert in_parts(case, count, seed) == twin(*case[1:3], *case[3])
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_shortcuts_change_nothing(seed, monkeypatch):
+    monkeypatch.setattr(propagation, "_FIRST_BATCH", 8)
+    case = random_case(seed)
+    assert in_parts(case, 2 + seed % 3, seed, stint=60) == twin(*case[1:3], *case[3])
+
+
+@pytest.mark.parametrize("rate", [0.8, 1.0])
+@pytest.mark.parametrize("tolerance", [None, 0.6])
+def test_equals_one_process_where_buffers_fill_and_ties_abound(rate, tolerance):
+    rng, people = np.random.default_rng(1), 30_000
+    contacts = np.column_stack(
+        [rng.integers(0, people, (150_000, 2)), rng.integers(0, 99, 150_000)]
+    )
+    values = rng.choice([1.0, 0.8, 0.64, 0.5], 9000)
+    scores = list(
+        zip(rng.integers(0, people, 9000), values, rng.integers(0, 99, 9000), strict=True)
+    )
+    case = people, contacts.tolist(), scores, Rules(rate, 2, tolerance)
+    graph, own = arrays(*case[:3])
+    expected = as_twin_gives(own, propagation.propagate(graph, own, case[3]))
+    assert in_parts(case, 3, 0, stint=200_000) == expected
+
+
+def staircase(steps, leaves):
+    contacts = [(0, leaf, steps) for leaf in range(1, leaves + 1)]
+    scores = [(0, (time + 1) / steps, time) for time in range(steps)]
+    return leaves + 1, [*contacts, (1, 2, 0)], scores, Rules(0.5, 0)
+
+
+def test_fronts_grow_as_far_as_their_limit(monkeypatch):
+    case = staircase(1500, 2000)
+    found = in_parts(case, 2, 0, stint=10**9)
+    assert {found[leaf] for leaf in range(1, 2001)} == {(0.5, 0, 1, 1499)}
+    monkeypatch.setattr(part_module, "_MOST_KEPT", 1000)
+    with pytest.raises(InputError, match="--actors"):
+        in_parts(case, 2, 0, stint=10**9)
+
+
+def graph_of(edges):
+    return arrays(int(np.max(edges)) + 1, [(a, b, 0) for a, b in edges], [])[0]
+
+
+def test_metis_gives_even_contiguous_parts_beside_loose_pieces():
+    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(40, 40))
+    owners = partition.by_metis(graph_of([*grid.edges, (1700, 1701), (1702, 1703)]), 4)
+    assert np.bincount(owners).max() <= 1.2 * len(owners) / 4
+    assert sum(owners[a] != owners[b] for a, b in grid.edges) < 150
+    for index in range(4):
+        assert nx.is_connected(grid.subgraph(np.flatnonzero(owners[:1600] == index)))
+
+
+def test_a_large_graph_gets_metis_only_if_it_has_a_good_cut():
+    ring = [(a, (a + step) % 60_000) for a in range(60_000) for step in (1, 2, 3, 4)]
+    mixed = np.random.default_rng(0).integers(0, 60_000, (240_000, 2))
+    assert partition.suitable_method(graph_of(ring), 2) == "metis"
+    assert partition.suitable_method(graph_of(mixed), 2) == "hash"
