@@ -1,6 +1,7 @@
 """`forewarn study`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,6 +11,17 @@ from forewarn.cli.options import FILE, option
 from forewarn.errors import needing_extra
 
 _data = option("--data", type=FILE, metavar="DIR", help="Your copy of the public data sets.")
+
+
+def _report(default: str) -> options.Decorator:
+    return option("--report", type=FILE, default=default, metavar="FILE", help="The page to write.")
+
+
+def _run(experiment: options.Command, report: Path, out: Path | None, arguments: Any) -> None:
+    check_out(out, {})
+    check_out(report, {}, is_table=False)
+    show_result(experiment(report, **arguments), out, whole=True)
+    say(f"Wrote {report}")
 
 
 @click.group()
@@ -23,29 +35,14 @@ def study() -> None:
 @option("--loops", type=click.IntRange(0), default=12, metavar="N", help="Closed-loop runs.")
 @option("--size", type=click.IntRange(400), default=5000, metavar="N", help="People in Covasim.")
 @option("--seed", type=click.IntRange(0), default=1000, metavar="N", help="The first outbreak's.")
-@option("--report", type=FILE, default="ranking.html", metavar="FILE", help="The page to write.")
+@_report("ranking.html")
 @options.out
-def ranking(
-    data: Path | None,
-    outbreaks: int,
-    loops: int,
-    size: int,
-    seed: int,
-    report: Path,
-    out: Path | None,
-) -> None:
+def ranking(report: Path, out: Path | None, **arguments: Any) -> None:
     """Compare rankers on simulated outbreaks."""
-    check_out(out, {})
-    check_out(report, {}, is_table=False)
     with needing_extra("studies"):
         from forewarn.studies.ranking import study_ranking
 
-    show_result(
-        study_ranking(report, data=data, outbreaks=outbreaks, loops=loops, size=size, seed=seed),
-        out,
-        whole=True,
-    )
-    say(f"Wrote {report}")
+        _run(study_ranking, report, out, arguments)
 
 
 @study.command()
@@ -57,3 +54,18 @@ def symptoms(answers: Path, out: Path | None) -> None:
 
     check_out(out, {"answers": answers})
     show_result(study_symptoms(answers), out)
+
+
+@study.command()
+@_data
+@option("--trials", type=click.IntRange(2), default=10, metavar="N", help="On each graph.")
+@option("--size", type=click.IntRange(200), default=5000, metavar="N", help="People in a graph.")
+@option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For graphs and scores.")
+@_report("sharetrace.html")
+@options.out
+def sharetrace(report: Path, out: Path | None, **arguments: Any) -> None:
+    """Repeat the experiments of the ShareTrace poster."""
+    with needing_extra("studies"):
+        from forewarn.studies.sharetrace.study import study_sharetrace
+
+        _run(study_sharetrace, report, out, arguments)

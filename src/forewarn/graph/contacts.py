@@ -50,7 +50,8 @@ class ContactGraph(NamedTuple):
 
     def frozen(self) -> "ContactGraph":
         """Read-only, as arrays that come from another process are."""
-        return ContactGraph(*map(frozen, self[:3]), *self[3:])
+        rows, neighbours, ticks = frozen(self.rows), frozen(self.neighbours), frozen(self.ticks)
+        return ContactGraph(rows, neighbours, ticks, self.origin, self.step)
 
     @property
     def first_time(self) -> int | None:

@@ -11,7 +11,7 @@ from forewarn.tables.header import Wanted
 from forewarn.tables.options import HOUR, Reading
 from forewarn.tables.read import read_sheet, refusing_unreadable
 from forewarn.tables.schemas import Schema
-from forewarn.tables.sheet import counted_from, named_sheet
+from forewarn.tables.sheet import named_sheet
 from forewarn.tables.table import Table, Tally
 from forewarn.tables.timeline import shared_clock
 
@@ -45,13 +45,11 @@ class Piece:
                 stretches.select(row="last", weight=pl.lit(1, pl.Int64)),
             ]
         )
-        ends = ends.group_by("row").sum().join(times, on="row").sort("row")
-        rows = ends.with_columns(
+        rows = ends.group_by("row").sum().join(times, on="row").sort("row")
+        table.rows = rows.with_columns(
             pl.col("row").cast(pl.Int64) + self.start, file=pl.lit(str(self.file))
         )
-        return Table(
-            rows, table.tally, counted_from(1), table.calendar, choices_met=table.choices_met
-        )
+        return table
 
 
 def pieces_of(folder: Path, reading: Reading) -> list[Piece]:

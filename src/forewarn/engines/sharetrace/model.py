@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forewarn.kernels import Floats, Indices, Ints, kernel, prefetch
+from forewarn.kernels import Flags, Floats, Indices, Ints, frozen, kernel, prefetch
 
 NEVER = np.iinfo(np.int64).max
 NO_SCORE = -1
@@ -14,6 +14,9 @@ class Scores(NamedTuple):
     person: Indices
     value: Floats
     time: Ints
+
+    def frozen(self) -> "Scores":
+        return Scores(frozen(self.person), frozen(self.value), frozen(self.time))
 
 
 class Rules(NamedTuple):
@@ -50,6 +53,14 @@ def own_scores(people: int, scores: Scores, rules: Rules) -> tuple[Best, Gates]:
     if rules.send_tolerance is None:
         return own, Gates(np.zeros(people), np.full(people, NEVER))
     return own, Gates(rules.send_tolerance * own.value, latest)
+
+
+def uncovered(people: int, scores: Scores) -> Flags:
+    """The scores that may matter: those as high as their owner's highest, or older than it."""
+    own, _ = own_scores(people, scores.frozen(), Rules(1, 0))
+    highest = own.score[scores.person]
+    is_older: Flags = scores.time < scores.time[highest]
+    return is_older | np.equal(scores.value, scores.value[highest])
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forewarn.engines.sharetrace.model import Scores
-from forewarn.kernels import frozen, in_place_kernel
+from forewarn.kernels import Ints, frozen, in_place_kernel
 
 # A message crosses contacts from the tick `since` on: its score's time, less the buffer.
 MESSAGE = np.dtype(
@@ -52,6 +52,19 @@ def outranks(scores: Scores, transmission: float, message: np.void, rival: np.vo
     return wins_tie(
         scores, transmission, message["score"], message["hops"], rival["score"], rival["hops"]
     )
+
+
+def in_falling_order(scores: Scores, rows: Ints) -> Ints:
+    """Sort rows of the scores as the messages that they begin."""
+    values = scores.value[rows]
+    order = np.argsort(values)[::-1]
+    rows, values = rows[order], values[order]
+    is_repeat = np.concatenate([[False], values[1:] == values[:-1], [False]])
+    tied = np.flatnonzero(is_repeat[1:] | is_repeat[:-1])
+    if len(tied):
+        ties = rows[tied]
+        rows[tied] = ties[np.lexsort((scores.person[ties], scores.time[ties], -values[tied]))]
+    return rows
 
 
 def merged(scores: Scores, transmission: float, runs: Iterable[Messages]) -> Messages:

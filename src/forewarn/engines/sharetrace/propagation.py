@@ -1,10 +1,9 @@
 """Exact ShareTrace over arrays: feed the sweep, and spare it work that can change nothing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from forewarn.engines.sharetrace import relays
 from forewarn.engines.sharetrace.fronts import empty_fronts
@@ -18,7 +17,7 @@ from forewarn.engines.sharetrace.model import (
     nothing_yet,
     own_scores,
 )
-from forewarn.engines.sharetrace.order import MESSAGE, Messages
+from forewarn.engines.sharetrace.order import MESSAGE, Messages, in_falling_order
 from forewarn.engines.sharetrace.sweep import (
     BATCH,
     BATCH_CONTACTS,
@@ -42,7 +41,6 @@ from forewarn.kernels import (
     Floats,
     Indices,
     Ints,
-    frozen,
     in_parallel,
     in_place_kernel,
     kernel,
@@ -76,7 +74,7 @@ def exposures(
     arrivals: Callable[[Scores, Best, Gates, int], Best],
 ) -> Propagated:
     """What is the same in one process and in many, around the search for the highest `arrivals`."""
-    scores = Scores(frozen(scores.person), frozen(scores.value), frozen(scores.time))
+    scores = scores.frozen()
     own, gates = own_scores(people, scores, rules)
     if first_contact is None or not len(scores.person):
         return Propagated(own, own, gates)
@@ -159,7 +157,7 @@ class Propagation:
             self.sweep.senders["before"] = latest - self.rules.buffer + 1
             self.sweep.senders["lowest"] = self.gates.lowest
 
-    def _stints(self) -> Iterator[None]:
+    def _stints(self) -> Generator[None]:
         """Sweep to the end, pausing after each stint."""
         at, rate, pause_at = self.sweep.cursors, self.rules.transmission, self.stint
         for lowest, highest in _value_bands(self.scores):
@@ -186,20 +184,18 @@ class Propagation:
         scores, own, sweep = self.scores, self.own, self.sweep
         newest = min(NEVER, self.graph.origin + self.graph.step * self.horizon + self.rules.buffer)
 
-        def select(part: slice) -> pl.DataFrame:
+        def select(part: slice) -> Ints:
             rows = np.empty(part.stop - part.start + 1, np.int64)
             rows = rows[: _within(scores.value, part.start, part.stop, lowest, highest, rows)]
-            rows = rows[: _keep_useful(rows, scores, own.score, sweep.worth_sending, newest)]
-            found = {name: column[rows] for name, column in scores._asdict().items()}
-            since = self.graph.first_tick_from(found["time"] - self.rules.buffer)
-            return pl.DataFrame(found | {"score": rows, "since": np.maximum(since, self.oldest)})
+            return rows[: _keep_useful(rows, scores, own.score, sweep.worth_sending, newest)]
 
-        band = pl.concat(in_parallel(select, spans(len(scores.value))))
-        band = band.sort("value", "time", "person", descending=[True, False, False])
-        band = band.rename({"person": "holder"})
-        seeds = np.zeros(len(band), MESSAGE)
-        for name in ("value", "since", "holder", "score"):
-            seeds[name] = band[name].to_numpy()
+        rows = in_falling_order(
+            scores, np.concatenate(in_parallel(select, spans(len(scores.value))))
+        )
+        since = self.graph.first_tick_from(scores.time[rows] - self.rules.buffer)
+        seeds = np.zeros(len(rows), MESSAGE)
+        seeds["value"], seeds["since"] = scores.value[rows], np.maximum(since, self.oldest)
+        seeds["holder"], seeds["score"] = scores.person[rows], rows
         return seeds
 
     def _narrow(self) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from forewarn.engines.sharetrace.model import NO_SCORE, Gates, Rules, Scores, own_scores
 from forewarn.graph.contacts import ContactGraph
-from forewarn.kernels import THREADS, Floats, Ints, frozen, in_parallel, in_place_kernel, kernel
+from forewarn.kernels import THREADS, Floats, Ints, in_parallel, in_place_kernel, kernel
 
 _WIDTH = 64
 _Masks = NDArray[np.uint64]
@@ -33,7 +33,7 @@ class _Sources(NamedTuple):
 
 
 def search_from_everyone(graph: ContactGraph, scores: Scores, rules: Rules) -> Reach:
-    scores = Scores(*map(frozen, scores))
+    scores = scores.frozen()
     own, gates = own_scores(len(graph.rows), scores, rules)
     people = np.flatnonzero(own.score != NO_SCORE)
     people = people[np.argsort(scores.time[own.score[people]], kind="stable")]
@@ -102,17 +102,17 @@ def _search(
                 while new:
                     counts[trailing_zeros(new)] += 1
                     new &= new - np.uint64(1)
-            for bit in np.flatnonzero(counts):
+            for bit in range(len(owners)):
                 reach.reached[owners[bit]] += counts[bit]
                 reach.total_hops[owners[bit]] += hops * counts[bit]
-                reach.most_hops[owners[bit]] = hops
+                reach.most_hops[owners[bit]] += counts[bit] > 0
             frontier, onward, size, lows = onward, frontier, found, lows * transmission
         for person in touched[:visited]:
             seen[person] = 0
 
 
 @in_place_kernel
-def _up_to(rising: Floats, limit: float, masks: _Masks) -> np.uint64:
+def _up_to(rising: Floats | Ints, limit: float, masks: _Masks) -> np.uint64:
     """The mask for as many of `rising` as are at most `limit`. Mostly that is all or none."""
     low, high = 0, len(rising)
     if np.uint64(limit >= rising[high - 1]) == np.uint64(limit >= rising[0]):

@@ -132,7 +132,8 @@ def trace(
     request = Request(scores, tests, as_of, window, transmission, buffer, send_tolerance, **reading)
     _check_actors(actors, ray_address, partition)
     graph: ContactGraph | None
-    result, notes = None, []
+    notes: list[str] = []
+    result = None
     if actors is None:
         inputs = Inputs(contacts, request)
         graph = inputs.load_graph()

@@ -4,6 +4,8 @@ import logging
 import os
 import secrets
 import site
+import socket
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -41,40 +43,48 @@ def secluded_environment(home: Path) -> dict[str, str]:
 def connected(address: str | None, actors: int) -> Iterator[None]:
     """A Ray session that the caller has already opened is used as it is."""
     with ExitStack() as session:
-        with ExitStack() as starting:
-            if address is None:
-                home = Path(session.enter_context(TemporaryDirectory(prefix="ray")))
-                starting.enter_context(patch.dict(os.environ, secluded_environment(home)))
-            import ray
-            from ray._private import ray_constants
-
-            if not ray.is_initialized():
-                session.callback(ray.shutdown)
-                # The setting is read on import, which may have been long ago.
-                is_local = address is None or address.startswith((f"{_LOOPBACK}:", "localhost:"))
-                session.enter_context(
-                    patch.object(ray_constants, "ENABLE_RAY_CLUSTER", not is_local)
-                )
-                settings = {} if address else _own_cluster(home, actors)
-                try:
-                    ray.init(
-                        address or "local",
-                        logging_level=logging.CRITICAL,
-                        log_to_driver=False,
-                        **settings,
-                    )
-                except Exception as error:
-                    act = f"reach Ray at {address}" if address else "start Ray"
-                    raise ClusterError(f"Cannot {act}: {first_line(error)}") from error
-            elif address is not None:
-                raise ClusterError(
-                    "This process is already connected to Ray: leave out ray_address."
-                )
+        if "ray" in sys.modules and sys.modules["ray"].is_initialized():
+            if address is not None:
+                raise ClusterError("This process is already connected to Ray: drop ray_address.")
+        elif address is None:
+            home = Path(session.enter_context(TemporaryDirectory(prefix="ray")))
+            with patch.dict(os.environ, secluded_environment(home)):
+                _open(session, "local", _own_cluster(home, actors))
+        else:
+            _knock(address)
+            _open(session, address, {})
         yield
 
 
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def _open(session: ExitStack, address: str, settings: dict[str, object]) -> None:
+    import ray
+
+    # Ray reads this setting on import, which may have been long ago.
+    is_local = address.partition(":")[0] in ("local", "localhost", _LOOPBACK)
+    session.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", not is_local))
+    session.callback(ray.shutdown)
+    try:
+        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **settings)
+    except Exception as error:
+        act = "start Ray" if settings else f"reach Ray at {address}"
+        raise ClusterError(f"Cannot {act}: {first_line(error)}") from error
+
+
+def _knock(address: str) -> None:
+    """Ray would go on trying a wrong address for minutes."""
+    host, _, port = address.rpartition(":")
+    try:
+        if address != "auto":
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (ValueError, OverflowError, OSError) as error:
+        raise ClusterError(
+            f"Cannot reach Ray at {address}: {first_line(error)}. "
+            "--ray-address takes the head node's HOST:PORT, or auto."
+        ) from None
 
 
 def _own_cluster(home: Path, actors: int) -> dict[str, object]:

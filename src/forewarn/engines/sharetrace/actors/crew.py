@@ -15,12 +15,12 @@ from forewarn.engines.sharetrace.actors.cluster import connected, first_line
 from forewarn.engines.sharetrace.actors.part import Outlook, Part, Share
 from forewarn.engines.sharetrace.actors.shard import Shard, cut_shard
 from forewarn.engines.sharetrace.actors.worker import Worker
-from forewarn.engines.sharetrace.model import Best, Gates, Rules, Scores, nothing_yet
+from forewarn.engines.sharetrace.model import Best, Gates, Rules, Scores, nothing_yet, uncovered
 from forewarn.engines.sharetrace.order import Messages
 from forewarn.engines.sharetrace.propagation import Propagated, exposures
 from forewarn.errors import ClusterError, InputError
 from forewarn.graph.contacts import ContactGraph
-from forewarn.kernels import Indices, Ints, warm_up
+from forewarn.kernels import Indices, Ints, in_parallel, warm_up
 
 # An actor is one core's work.
 _ONE_THREAD = {"env_vars": {"NUMBA_NUM_THREADS": "1", "POLARS_MAX_THREADS": "1"}}
@@ -65,8 +65,7 @@ def hired(count: int, address: str | None = None) -> Iterator["Crew"]:
                 f"An actor was lost, so there is no result. Ray says: {first_line(cause or error)}"
             ) from error
         finally:
-            for actor in crew.actors:
-                ray.kill(actor)
+            crew.dismiss()
 
 
 class Crew:
@@ -81,6 +80,10 @@ class Crew:
     def __len__(self) -> int:
         return len(self.actors)
 
+    def dismiss(self) -> None:
+        for actor in self.actors:
+            self.ray.kill(actor)
+
     def ask(self, actor: int, task: Callable[..., Any], *arguments: Any, results: int = 1) -> Any:
         """Start a task. Its results stay in Ray's store, and can be arguments to other tasks."""
         return self.actors[actor].run.options(num_returns=results).remote(task, *arguments)
@@ -92,12 +95,12 @@ class Crew:
         return self.get([self.ask(actor, task, *arguments) for actor in range(len(self))])
 
     def share_out(self, graph: ContactGraph, owners: Indices) -> None:
-        members, held = [], []
-        for part in range(len(self)):
-            shard, people = cut_shard(graph, owners, part, len(self))
-            held.append(self.ask(part, _hold, shard))
-            members.append(people)
-        self.get(held)
+        def hand_over(part: int) -> tuple[Any, Ints]:
+            shard, members = cut_shard(graph, owners, part, len(self))
+            return self.ask(part, _hold, shard), members
+
+        held, members = zip(*in_parallel(hand_over, range(len(self))), strict=True)
+        self.get(list(held))
         self.assign(len(owners), members, graph.first_time)
 
     def assign(self, people: int, members: Sequence[Ints], first_contact: int | None) -> None:
@@ -108,7 +111,7 @@ class Crew:
         owners, numbers = np.full((2, self.people), -1, np.int32)
         for part, members in enumerate(self.members):
             owners[members], numbers[members] = part, np.arange(len(members))
-        owner = owners[scores.person]
+        owner = np.where(uncovered(self.people, scores), owners[scores.person], -1)
         self.scores, self.everyones, self.shares = scores, self.ray.put(scores), []
         for part in range(len(self)):
             rows = np.flatnonzero(owner == part)
@@ -127,8 +130,7 @@ class Crew:
             best = nothing_yet(self.people)
             for members, (arrived, crossings) in zip(self.members, self.each(_finish), strict=True):
                 self.traffic.crossings += crossings
-                for whole, column in zip(best, arrived, strict=True):
-                    whole[members] = column
+                best.value[members], best.score[members], best.hops[members] = arrived
             return best
 
         self.traffic, start = Traffic(), time.perf_counter()
@@ -148,7 +150,8 @@ class Crew:
         parts, traffic = range(len(self)), self.traffic
         outlooks = [Outlook() for _ in parts]
         inboxes: list[list[tuple[int, Any]]] = [[] for _ in parts]
-        idle, with_work, steps = set(parts), set(parts), {}
+        idle, with_work = set(parts), set(parts)
+        steps: dict[Any, tuple[int, list[Any]]] = {}
         self.get(started)
         while steps or with_work or traffic.delivered < traffic.posted:
             outlook = Outlook.of_all(outlooks)
@@ -196,6 +199,7 @@ def _step(worker: Worker, outlook: Outlook, senders: list[int], *batches: Messag
 def _finish(worker: Worker) -> tuple[Best, int]:
     part = worker.part
     del worker.part
+    part.stints.close()  # It refers back to the part, which would stay in memory.
     return part.arrived, part.crossings
 
 

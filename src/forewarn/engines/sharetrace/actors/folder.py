@@ -125,11 +125,14 @@ def _build(worker: Worker, part: int, parts: int, *parcels: _Parcel) -> _Built:
     named = pl.concat(parcel.named for parcel in parcels)
     as_integers = named.to_frame().select(integer_ids(pl.first())).to_series()
     people = number_people([met["a"], met["b"], named if as_integers.has_nulls() else as_integers])
-    graph = build_graph(len(people.ids), *people.columns[:2], met["time"].to_numpy())
-    clock = met.select(first=pl.min("time"), last=pl.max("time")).row(0)
+    a, b, _ = people.columns
+    graph = build_graph(len(people.ids), a, b, met["time"].to_numpy())
+    first, last = met.select(first=pl.min("time"), last=pl.max("time")).row(0)
     worker.shard, members = cut_shard(graph, by_hash(people.ids, parts), part, parts)
     ends = int(graph.degrees[members].sum())
-    return _Built(people.ids.gather(members), ends, (*clock, graph.step) if met.height else None)
+    return _Built(
+        people.ids.gather(members), ends, (first, last, graph.step) if met.height else None
+    )
 
 
 def _set_clock(worker: Worker, origin: int, step: int, is_compact: bool) -> None:

@@ -27,7 +27,7 @@ from forewarn.engines.sharetrace.sweep import (
     advance,
 )
 from forewarn.errors import InputError
-from forewarn.kernels import Indices, frozen
+from forewarn.kernels import Indices
 
 # A shorter stint would take less time than the call that asks for it.
 _SHORTEST_STINT = 300_000
@@ -60,7 +60,7 @@ class Part(Propagation):
     def __init__(
         self, shard: Shard, share: Share, everyones: Scores, rules: Rules, oldest: int
     ) -> None:
-        scores = Scores(*map(frozen, share.scores))
+        scores = share.scores.frozen()
         own, gates = own_scores(len(shard.graph.rows), scores, rules)
         super().__init__(shard.graph.frozen(), scores, rules, own, gates, oldest)
         self.shard, self.rows, self.outlook = shard, share.rows, Outlook()
@@ -69,7 +69,7 @@ class Part(Propagation):
         members = shard.members
         room = 4 * members + 2 * len(self.sweep.crossed)
         self.sweep = sweep = self.sweep._replace(
-            scores=Scores(*map(frozen, everyones)), fronts=empty_fronts(members, room)
+            scores=everyones.frozen(), fronts=empty_fronts(members, room)
         )
         self.border = np.flatnonzero(np.diff(shard.copies))
         sweep.senders["sent"][self.border] = ON_BORDER
@@ -99,7 +99,8 @@ class Part(Propagation):
 
     @property
     def arrived(self) -> Best:
-        return Best(*(column[: self.shard.members] for column in self.sweep.arrived))
+        (value, score, hops), members = self.sweep.arrived, self.shard.members
+        return Best(value[:members], score[:members], hops[:members])
 
     @property
     def crossings(self) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from forewarn.engines.sharetrace.order import Messages
 from forewarn.graph.contacts import ContactGraph
-from forewarn.kernels import Indices, Ints, frozen, in_place_kernel
+from forewarn.kernels import Indices, Ints, frozen, in_place_kernel, prefetch
 
 
 class Shard(NamedTuple):
@@ -57,7 +57,7 @@ def cut_shard(graph: ContactGraph, owners: Indices, part: int, parts: int) -> tu
     outsiders = np.flatnonzero((contacts > 0) & (owners != part))
     outsiders = outsiders[np.argsort(owners[outsiders], kind="stable")]
     people = np.concatenate([members, outsiders])
-    numbers = np.empty(len(owners), np.int32)
+    numbers = np.zeros(len(owners), np.int32)
     numbers[people] = np.arange(len(people))
 
     degrees = np.concatenate([graph.degrees[members], contacts[outsiders]])
@@ -99,8 +99,14 @@ def _copy_contacts(
     graph: ContactGraph, members: Ints, numbers: Indices, local: ContactGraph
 ) -> None:
     """Each local row starts empty, and grows to its end."""
+    last = len(graph.neighbours) - 1
     for number in range(len(members)):
         for edge in range(graph.rows[members[number], 0], graph.rows[members[number], 1]):
+            prefetch(numbers, graph.neighbours[min(edge + 24, last)])
+            prefetch(local.rows, 2 * numbers[graph.neighbours[min(edge + 12, last)]])
+            soon = local.rows[numbers[graph.neighbours[min(edge + 6, last)]], 1]
+            prefetch(local.neighbours, soon)
+            prefetch(local.ticks, soon)
             one, other = np.int64(number), np.int64(numbers[graph.neighbours[edge]])
             for _ in range(1 if other < len(members) else 2):
                 place = local.rows[one, 1]
