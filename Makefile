@@ -18,6 +18,7 @@ lint: .venv/dev
 benchmark: .venv/dev
 	$(BIN)/python benchmarks/exposure.py
 	$(BIN)/python benchmarks/rank.py
+	$(BIN)/python benchmarks/actors.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

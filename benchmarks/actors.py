@@ -76,7 +76,6 @@ def traffic():
     for kind, graph, method, count in [
         ("geometric", geometric, "METIS", 4),
         ("geometric", geometric, "hash", 4),
-        ("random", mixed, "METIS", 4),
         ("random", mixed, "hash", 4),
         ("random", mixed, "hash", 16),
     ]:

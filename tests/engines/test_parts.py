@@ -14,9 +14,9 @@ from forewarn import InputError
 from forewarn.engines.sharetrace import propagation
 from forewarn.engines.sharetrace.actors import part as part_module
 from forewarn.engines.sharetrace.actors import partition
-from forewarn.engines.sharetrace.actors.part import Outlook, Part, Share
+from forewarn.engines.sharetrace.actors.part import Outlook, Part, dealt
 from forewarn.engines.sharetrace.actors.shard import cut_shard
-from forewarn.engines.sharetrace.model import Rules, Scores, nothing_yet
+from forewarn.engines.sharetrace.model import Rules, nothing_yet
 
 
 def in_parts(case, count, seed, stint=5):
@@ -26,15 +26,15 @@ def in_parts(case, count, seed, stint=5):
     owners = np.array([chance.randrange(count) for _ in range(people)], np.int32)
 
     def arrivals(own, _highest, _gates, oldest):
-        parts, members = [], []
-        for index in range(count):
-            shard, its = cut_shard(graph, owners, index, count)
-            rows = np.flatnonzero(owners[own.person] == index)
-            numbers = np.searchsorted(its, own.person[rows]).astype(np.int32)
-            share = Share(Scores(numbers, own.value[rows], own.time[rows]), rows)
-            parts.append(Part(shard, share, own, rules, oldest))
-            parts[-1].stint = stint
-            members.append(its)
+        shards = [cut_shard(graph, owners, index, count) for index in range(count)]
+        members = [its for _, its in shards]
+        rows, shares = dealt(people, members, own)
+        parts = [
+            Part(shard, share, own.of_rows(rows), rules, oldest)
+            for (shard, _), share in zip(shards, shares, strict=True)
+        ]
+        for part in parts:
+            part.stint = stint
         inboxes, outlooks = [[] for _ in parts], [Outlook() for _ in parts]
         while ready := [i for i in range(count) if parts[i].busy or inboxes[i]]:
             index = chance.choice(ready)
@@ -49,7 +49,7 @@ def in_parts(case, count, seed, stint=5):
         for part, its in zip(parts, members, strict=True):
             for whole, column in zip(best, part.arrived, strict=True):
                 whole[its] = column
-        return best
+        return best._replace(score=np.append(rows, -1)[best.score])
 
     return as_twin_gives(own, propagation.exposures(people, graph.first_time, own, rules, arrivals))
 

@@ -1,5 +1,7 @@
 """`forewarn exposure` and `forewarn reach`"""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +54,8 @@ def exposure(path: str | None, out: Path | None, **arguments: Any) -> None:
     CONTACTS has the columns a, b and time. SCORES has person, time and score.
     """
     check_out(out, arguments)
-    run = forewarn.trace(**arguments)
+    with redirect_stdout(sys.stderr):  # Ray prints its warnings where the result goes.
+        run = forewarn.trace(**arguments)
     show_result(run.table if path is None else run.path(path), out)
     show_summary(run.summary)
 

@@ -15,6 +15,9 @@ class Scores(NamedTuple):
     value: Floats
     time: Ints
 
+    def of_rows(self, rows: Ints) -> "Scores":
+        return Scores(self.person[rows], self.value[rows], self.time[rows])
+
     def frozen(self) -> "Scores":
         return Scores(frozen(self.person), frozen(self.value), frozen(self.time))
 

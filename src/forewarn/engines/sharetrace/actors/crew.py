@@ -9,13 +9,18 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from forewarn.engines.sharetrace.actors.cluster import connected, first_line
-from forewarn.engines.sharetrace.actors.part import Outlook, Part, Share
+from forewarn.engines.sharetrace.actors.part import Outlook, Part, Share, dealt
 from forewarn.engines.sharetrace.actors.shard import Shard, cut_shard
 from forewarn.engines.sharetrace.actors.worker import Worker
-from forewarn.engines.sharetrace.model import Best, Gates, Rules, Scores, nothing_yet, uncovered
+from forewarn.engines.sharetrace.model import (
+    NO_SCORE,
+    Best,
+    Gates,
+    Rules,
+    Scores,
+    nothing_yet,
+)
 from forewarn.engines.sharetrace.order import Messages
 from forewarn.engines.sharetrace.propagation import Propagated, exposures
 from forewarn.errors import ClusterError, InputError
@@ -108,15 +113,10 @@ class Crew:
         self.people, self.members, self.first_contact = people, members, first_contact
 
     def deal(self, scores: Scores) -> None:
-        owners, numbers = np.full((2, self.people), -1, np.int32)
-        for part, members in enumerate(self.members):
-            owners[members], numbers[members] = part, np.arange(len(members))
-        owner = np.where(uncovered(self.people, scores), owners[scores.person], -1)
-        self.scores, self.everyones, self.shares = scores, self.ray.put(scores), []
-        for part in range(len(self)):
-            rows = np.flatnonzero(owner == part)
-            local = Scores(numbers[scores.person[rows]], scores.value[rows], scores.time[rows])
-            self.shares.append(self.ray.put(Share(local, rows.astype(np.int32))))
+        self.scores = scores
+        self.rows, shares = dealt(self.people, self.members, scores)
+        self.everyones = self.ray.put(scores.of_rows(self.rows))
+        self.shares = [self.ray.put(share) for share in shares]
 
     def propagate(self, rules: Rules) -> Propagated:
         """Pass on the scores that were dealt."""
@@ -131,6 +131,7 @@ class Crew:
             for members, (arrived, crossings) in zip(self.members, self.each(_finish), strict=True):
                 self.traffic.crossings += crossings
                 best.value[members], best.score[members], best.hops[members] = arrived
+            best.score[best.score != NO_SCORE] = self.rows[best.score[best.score != NO_SCORE]]
             return best
 
         self.traffic, start = Traffic(), time.perf_counter()

@@ -6,13 +6,22 @@ beats and stops wherever people already have better.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from forewarn.engines.sharetrace.actors.shard import Shard
 from forewarn.engines.sharetrace.fronts import empty_fronts
-from forewarn.engines.sharetrace.model import NEVER, NO_SCORE, Best, Rules, Scores, own_scores
+from forewarn.engines.sharetrace.model import (
+    NEVER,
+    NO_SCORE,
+    Best,
+    Rules,
+    Scores,
+    own_scores,
+    uncovered,
+)
 from forewarn.engines.sharetrace.order import MESSAGE, Messages, merged
 from forewarn.engines.sharetrace.propagation import Propagation
 from forewarn.engines.sharetrace.sweep import (
@@ -27,7 +36,7 @@ from forewarn.engines.sharetrace.sweep import (
     advance,
 )
 from forewarn.errors import InputError
-from forewarn.kernels import Indices
+from forewarn.kernels import Indices, Ints
 
 # A shorter stint would take less time than the call that asks for it.
 _SHORTEST_STINT = 300_000
@@ -48,10 +57,22 @@ class Outlook(NamedTuple):
 
 
 class Share(NamedTuple):
-    """The members' scores, by their numbers in the shard, and their rows among all scores."""
+    """The members' scores are a run of rows: where it starts, and their numbers in the shard."""
 
-    scores: Scores
-    rows: Indices
+    first: int
+    owners: Indices
+
+
+def dealt(people: int, members: Sequence[Ints], scores: Scores) -> tuple[Ints, list[Share]]:
+    """The rows of the scores that may matter, part by part, and each part's share of them."""
+    parts, numbers = np.full((2, people), -1, np.int32)
+    for part, its in enumerate(members):
+        parts[its], numbers[its] = part, np.arange(len(its))
+    part_of = np.where(uncovered(people, scores), parts[scores.person], -1).astype(np.int16)
+    rows = np.flatnonzero(part_of >= 0)
+    rows = rows[np.argsort(part_of[rows], kind="stable")]
+    bounds = np.searchsorted(part_of[rows], np.arange(len(members) + 1)).tolist()
+    return rows, [Share(a, numbers[scores.person[rows[a:b]]]) for a, b in pairwise(bounds)]
 
 
 class Part(Propagation):
@@ -60,10 +81,11 @@ class Part(Propagation):
     def __init__(
         self, shard: Shard, share: Share, everyones: Scores, rules: Rules, oldest: int
     ) -> None:
-        scores = share.scores.frozen()
+        rows = slice(share.first, share.first + len(share.owners))
+        scores = Scores(share.owners, everyones.value[rows], everyones.time[rows]).frozen()
         own, gates = own_scores(len(shard.graph.rows), scores, rules)
         super().__init__(shard.graph.frozen(), scores, rules, own, gates, oldest)
-        self.shard, self.rows, self.outlook = shard, share.rows, Outlook()
+        self.shard, self.first_row, self.outlook = shard, share.first, Outlook()
         self.stint = max(self.stint, _SHORTEST_STINT)
         self._start()
         members = shard.members
@@ -149,7 +171,7 @@ class Part(Propagation):
         super()._sow(self._merged([*runs, self.seeds[self.sweep.cursors[SEED] :]]))
 
     def _sow(self, seeds: Messages) -> None:
-        seeds["score"] = self.rows[seeds["score"]]
+        seeds["score"] += self.first_row
         self._sow_in_order([seeds])
 
     def _narrow(self) -> None:

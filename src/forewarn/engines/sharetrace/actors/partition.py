@@ -12,7 +12,7 @@ from forewarn.kernels import Flags, Indices, Ints, in_place_kernel, kernel
 Method = Literal["metis", "hash"]
 
 # Up to the first number of pairs METIS is always quick. Past the second it needs several GB.
-_FEW_PAIRS, _MANY_PAIRS = 200_000, 50_000_000
+_FEW_PAIRS, _MANY_PAIRS = 20_000, 50_000_000
 # METIS cannot fill its parts with fewer people than this for each.
 _FEWEST_PEOPLE = 20
 _BALL = 20_000
