@@ -11,3 +11,11 @@ DISEASE = "covid-19"
 # The share of people infected that a score is taken to assume, unless it says otherwise.
 BASELINE = 0.05
 REPORT_ROWS = 100
+
+# The share of real posts in which the author says that they are ill.
+POST_PREVALENCE = 0.001
+SECOND_STAGE = "distilbert/distilroberta-base"
+
+RADIUS = 100.0
+WITHIN = "1h"
+MAX_PAIRS = 100_000_000

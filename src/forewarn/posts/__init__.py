@@ -1,0 +1,1 @@
+"""Illness from social posts, after Sadilek, Kautz and Silenzio (2012)."""

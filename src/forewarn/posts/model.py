@@ -1,0 +1,171 @@
+"""A trained model of posts: two linear SVMs over phrases, and what their margins mean."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from forewarn.errors import InputError, needing_extra
+from forewarn.kernels import Floats, Singles, frozen, in_parallel, inlined, kernel, spans
+from forewarn.posts.words import (
+    LONGEST_PHRASE,
+    MOST_WORDS,
+    Keys,
+    Text,
+    as_text,
+    extended,
+    read_post,
+)
+from forewarn.tables.write import check_target, replacing
+
+FORMAT = "forewarn-posts-1"
+SHIPPED = Path(__file__).with_name("english.safetensors")
+# The columns of the weights. The screen tells talk of illness from ordinary posts, and the final
+# SVM tells whether the author is ill. A post is flagged if both margins are above 0.
+FINAL, SCREEN = range(2)
+
+_SLOT = np.dtype([("key", "u8"), ("final", "f4"), ("screen", "f4")])
+_READER = "reader."
+
+
+class Reader(NamedTuple):
+    """The second stage, a transformer, as it is stored."""
+
+    settings: dict[str, Any]
+    tensors: dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class PostModel:
+    """Made by `forewarn.train_posts`. `phrases` lists those that weigh most each way."""
+
+    keys: Keys = field(repr=False)
+    weights: Singles = field(repr=False)
+    biases: tuple[float, float]
+    # The log-likelihood ratio of a sick post is `slope * margin + intercept`.
+    slope: float
+    intercept: float
+    prevalence: float
+    # How it was trained, and how it did on the posts that it was trained on, out of fold.
+    card: dict[str, Any] = field(repr=False)
+    reader: Reader | None = field(default=None, repr=False)
+
+    @property
+    def phrases(self) -> pl.DataFrame:
+        return pl.DataFrame(self.card["phrases"], ["phrase", "weight"], orient="row")
+
+    def svm_margins(self, posts: pl.Series) -> Floats:
+        margins, table = np.empty((len(posts), 2)), self._table
+        in_parallel(
+            lambda part: _sum_weights(as_text(posts[part]), table, margins[part]),
+            [part for part in spans(len(posts)) if part.stop > part.start],
+        )
+        return margins + self.biases
+
+    def margins(self, posts: pl.Series) -> Floats:
+        both = self.svm_margins(posts)
+        if self.reader is not None:
+            settings = self.reader.settings
+            flagged = np.flatnonzero((both[:, FINAL] > settings["floor"]) & (both[:, SCREEN] > 0))
+            # The mean of the two stages' log-odds, in the unit of the margin.
+            second = self._read(posts.gather(flagged)) / settings["odds_a_margin"]
+            both[flagged, FINAL] = (both[flagged, FINAL] + second) / 2
+        return np.minimum(both[:, FINAL], both[:, SCREEN])
+
+    def probabilities(self, margins: Floats, prevalence: float) -> Floats:
+        log_odds = self.slope * margins + self.intercept + np.log(prevalence / (1 - prevalence))
+        return np.asarray(1 / (1 + np.exp(-log_odds.clip(-20, 20))))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        tensors: dict[str, NDArray[Any]] = {"keys": self.keys, "weights": self.weights}
+        facts = {name: getattr(self, name) for name in _FACTS}
+        if self.reader is not None:
+            tensors |= {_READER + name: each for name, each in self.reader.tensors.items()}
+            facts["reader"] = self.reader.settings
+        check_target(Path(path), ())
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(save(tensors, {FORMAT: json.dumps(facts)}))
+
+    @cached_property
+    def _table(self) -> NDArray[np.void]:
+        table = np.zeros(2 << len(self.keys).bit_length(), _SLOT)
+        _fill(frozen(self.keys), frozen(self.weights), table)
+        return table
+
+    @cached_property
+    def _read(self) -> Any:
+        with needing_extra("transformer"):
+            from forewarn.posts.second_stage import restored
+
+        assert self.reader is not None
+        return restored(self.reader)
+
+
+_FACTS = ("biases", "slope", "intercept", "prevalence", "card")
+
+
+def load_model(path: str | os.PathLike[str]) -> PostModel:
+    try:
+        with safe_open(Path(path).expanduser(), "numpy") as file:
+            facts = json.loads((file.metadata() or {})[FORMAT])
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        keys = tensors.pop("keys").astype(np.uint64)
+        weights = tensors.pop("weights").astype(np.float32).reshape(len(keys), 2)
+        if "reader" in facts:
+            stored = {name.removeprefix(_READER): each for name, each in tensors.items()}
+            facts["reader"] = Reader(facts["reader"], stored)
+        return PostModel(keys, weights, **facts)
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror or error}") from None
+    except (SafetensorError, KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{path} is not a model from `forewarn posts train`, or is from a later version."
+        ) from None
+
+
+@cache
+def shipped_model() -> PostModel:
+    return load_model(SHIPPED)
+
+
+@kernel
+def _fill(keys: Keys, weights: Singles, table: NDArray[np.void]) -> None:
+    for row in range(len(keys)):
+        slot = table[_place(table, keys[row])]
+        slot["key"], slot["final"], slot["screen"] = keys[row], weights[row, 0], weights[row, 1]
+
+
+@kernel
+def _sum_weights(text: Text, table: NDArray[np.void], margins: Floats) -> None:
+    words, spans = np.empty(MOST_WORDS, np.uint64), np.empty((MOST_WORDS, 2), np.int64)
+    at = 0
+    for post in range(len(margins)):
+        count, at = read_post(text, at, words, spans)
+        final = screen = 0.0
+        for last in range(1, count):
+            key = np.uint64(0)
+            for first in range(last, max(last - LONGEST_PHRASE, -1), -1):
+                key = extended(key, words[first])
+                slot = table[_place(table, key)]
+                if not slot["key"]:  # Then no longer phrase that ends so is known either.
+                    break
+                final, screen = final + slot["final"], screen + slot["screen"]
+        scale = 1 / np.sqrt(max(1, LONGEST_PHRASE * (count - 1) - 1))  # Of its phrases.
+        margins[post, 0], margins[post, 1] = final * scale, screen * scale
+
+
+@inlined
+def _place(table: NDArray[np.void], key: np.uint64) -> int:
+    mask = len(table) - 1
+    place = np.int64(key >> np.uint64(32)) & mask
+    while table[place]["key"] and table[place]["key"] != key:
+        place = (place + 1) & mask
+    return int(place)
