@@ -19,6 +19,8 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/exposure.py
 	$(BIN)/python benchmarks/rank.py
 	$(BIN)/python benchmarks/actors.py
+	$(BIN)/python benchmarks/colocate.py
+	$(BIN)/python benchmarks/posts.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -28,5 +30,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev,studies]'
+	$(INSTALL) '.[dev,studies,transformer]'
 	touch $@

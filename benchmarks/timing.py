@@ -10,14 +10,14 @@ from pathlib import Path
 FOREWARN = Path(sys.executable).with_name("forewarn")
 
 
-def side_by_side(*contenders, rounds=3):
+def side_by_side(*contenders, rounds=3, clock=time.perf_counter):
     """Median seconds of each contender, taking turns so that a busy moment hits all alike."""
     seconds = [[] for _ in contenders]
     for _ in range(rounds):
         for contender, taken in zip(contenders, seconds, strict=True):
-            start = time.perf_counter()
+            start = clock()
             contender()
-            taken.append(time.perf_counter() - start)
+            taken.append(clock() - start)
     return [statistics.median(taken) for taken in seconds]
 
 

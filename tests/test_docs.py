@@ -38,7 +38,9 @@ def test_the_examples_run(command, tmp_path, monkeypatch):
     command("demo", "--size", 300)
     folder = tmp_path / "forewarn-demo"
     monkeypatch.chdir(folder)
-    lines = re.findall(r"^forewarn ((?:exposure|reach|rank|explain) .*)", TEXT.replace("\\\n", ""), re.M)
+    lines = re.findall(
+        r"^forewarn ((?:exposure|reach|rank|explain) .*)", TEXT.replace("\\\n", ""), re.M
+    )
     for line in lines:
         command(*shlex.split(line), cwd=folder)
     for example in re.findall(r"```python\n(.*?)```", TEXT, re.S):

@@ -46,7 +46,9 @@ def written():
 def chronic(data):
     """These teach who is ill, not with what. A chronic illness is no sign of an infection."""
     posts = pl.read_csv(data / "posts/chronic_labelled.csv.gz").unique("text", maintain_order=True)
-    posts = posts.filter(pl.col("text").str.contains(CHRONIC)).select("text", sick=pl.col("sick") == 1)
+    posts = posts.filter(pl.col("text").str.contains(CHRONIC)).select(
+        "text", sick=pl.col("sick") == 1
+    )
     ill, others = posts.filter("sick"), posts.filter(~pl.col("sick"))
     both = pl.concat([ill, others.gather_every(8)]).with_columns(weight=0.15)
     yield both.with_columns(pl.col("text").str.replace_all(CHRONIC, "flu"))
@@ -56,12 +58,22 @@ def chronic(data):
 def main(data):
     tweets, _held_out = ordinary_posts(data)
     about_illness = pl.col("text").str.contains(ILLNESS_WORDS)
-    seen = tweets.filter(about_illness).select("text", sick=pl.col("row").is_in(SICK_ROWS), weight=1.0)
+    seen = tweets.filter(about_illness).select(
+        "text", sick=pl.col("row").is_in(SICK_ROWS), weight=1.0
+    )
     labelled = pl.concat([*written(), *chronic(data), seen])
     sick, weights = (np.asarray(labelled[name]) for name in ("sick", "weight"))
     swapped = made_ordinary([*labelled["text"], *labelled.filter(weight=1.0)["text"]])
     pool = pl.concat([tweets.filter(~about_illness)["text"], pl.Series(swapped)])
-    trained = train_cascade(labelled["text"], sick, pool, defaults.POST_PREVALENCE, None, weights)
+    trained = train_cascade(
+        labelled["text"],
+        sick,
+        pool,
+        defaults.POST_PREVALENCE,
+        None,
+        importance=weights,
+        pool_is_well=True,
+    )
     trained.model.save(SHIPPED)
     print(trained.model.card)
 

@@ -60,8 +60,25 @@ CONDITIONS = [
     *("getting sick", "home sick", "feeling sick", "feelin sick", "feverish", "coughing", "poorly"),
     *("throwing up", "not feeling well", "sick in bed", "down with fever", "under the weather"),
 ]
-AUTHORS = ["I'm ", "im ", "I am ", "", "", "is ", "been ", "I've been ", "I think I'm ", "I'm still "]
-FIGURES_OF_SPEECH = ["I'm sick of {}", "so sick of {}", "sick and tired of {}", "the {} was sick", "sick {}!"]
+AUTHORS = [
+    "I'm ",
+    "im ",
+    "I am ",
+    "",
+    "",
+    "is ",
+    "been ",
+    "I've been ",
+    "I think I'm ",
+    "I'm still ",
+]
+FIGURES_OF_SPEECH = [
+    "I'm sick of {}",
+    "so sick of {}",
+    "sick and tired of {}",
+    "the {} was sick",
+    "sick {}!",
+]
 FIGURES_OF_SPEECH += ["it's so cold", "I'm cold", "so cold today", "cold and {}", "I'm freezing"]
 EVERYDAY = [
     *("exam", "meeting", "homework", "weather", "traffic", "essay", "boyfriend", "phone", "job"),
@@ -88,7 +105,12 @@ def compose(count):
             f"{pick(OTHERS)} {others}".format(pick(ILLNESSES)),
             pick(NOT_ILL).format(pick(ILLNESSES)),
             pick(TOPICS).format(pick(NAMES)),
-            pick([f"{pick(OTHERS)} is {pick(CONDITIONS)}", pick(FIGURES_OF_SPEECH).format(pick(EVERYDAY))]),
+            pick(
+                [
+                    f"{pick(OTHERS)} is {pick(CONDITIONS)}",
+                    pick(FIGURES_OF_SPEECH).format(pick(EVERYDAY)),
+                ]
+            ),
         ]
         true = [own.format(pick(ILLNESSES))] * 2 + [pick(AUTHORS) + pick(CONDITIONS)]
         core = pick(true if ill else untrue)

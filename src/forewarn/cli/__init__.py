@@ -12,7 +12,9 @@ from forewarn.startup import start_quickly
 
 
 def main() -> None:
-    start_quickly(with_scipy=sys.argv[1:2] == ["study"])
+    start_quickly(
+        with_scipy=sys.argv[1:2] == ["study"] or "--model" in str(sys.argv) or "train" in sys.argv
+    )
     log = logging.getLogger("forewarn")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -2,15 +2,18 @@
 
 import click
 
+from forewarn.cli.colocate import colocate
 from forewarn.cli.demo import demo
 from forewarn.cli.exposure import exposure, reach
+from forewarn.cli.posts import posts
 from forewarn.cli.rank import explain, rank
+from forewarn.cli.spread import spread
 from forewarn.cli.study import study
 from forewarn.cli.symptoms import symptoms
 
 
 @click.group(
-    commands=[demo, exposure, reach, rank, explain, symptoms, study],
+    commands=[demo, exposure, reach, rank, explain, symptoms, posts, colocate, spread, study],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="forewarn")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-import io
 import re
 import sys
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from forewarn.errors import InputWarning
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,6 +45,16 @@ def show_summary(summary: Summary) -> None:
         say(f"Warning: {warning}")
 
 
+@contextmanager
+def saying_warnings() -> Iterator[None]:
+    """Show the warnings about the input at the end, for a command that has no `Summary`."""
+    with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
+        yield
+    for warning in caught:
+        if warning.category is InputWarning:
+            say(f"Warning: {warning.message}")
+
+
 def check_out(out: Path | None, arguments: Mapping[str, object], *, is_table: bool = True) -> None:
     if out is not None:
         from forewarn.tables.write import check_table_target, check_target
@@ -52,21 +65,30 @@ def check_out(out: Path | None, arguments: Mapping[str, object], *, is_table: bo
 
 
 def show_result(rows: pl.DataFrame, out: Path | None, *, whole: bool = False) -> None:
-    from forewarn.tables.write import write_csv, write_table
+    from forewarn.tables.write import write_lines, write_table
 
     if out is not None:
         write_table(rows, out)
     elif sys.stdout.isatty():
-        print_table(rows, rows.height if whole else _ROWS_ON_SCREEN)
+        print_table(rows.head(rows.height if whole else _ROWS_ON_SCREEN), rows.height)
     else:
-        # Through a buffer, because Polars would hide a closed pipe among other errors.
-        text = io.BytesIO()
-        write_csv(rows, text)
-        sys.stdout.buffer.write(text.getbuffer())
-        sys.stdout.flush()
+        write_lines([rows], sys.stdout.buffer)
 
 
-def print_table(rows: pl.DataFrame, most: int = _ROWS_ON_SCREEN) -> None:
+def show_batches(batches: Iterator[pl.DataFrame], out: Path | None) -> None:
+    from forewarn.tables.write import write_batches, write_lines
+
+    if out is not None:
+        write_batches(batches, out)
+    elif sys.stdout.isatty():
+        first = next(batches)
+        print_table(first.head(_ROWS_ON_SCREEN), first.height + sum(map(len, batches)))
+    else:
+        write_lines(batches, sys.stdout.buffer)
+
+
+def print_table(rows: pl.DataFrame, total: int = 0, *, aside: bool = False) -> None:
+    """`rows` are the first of `total`. A table that is not the result goes `aside`."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -77,11 +99,11 @@ def print_table(rows: pl.DataFrame, most: int = _ROWS_ON_SCREEN) -> None:
         table.add_column(
             printable(name), justify="right" if justify_right else "left", overflow="fold"
         )
-    for row in rows.head(most).iter_rows(named=True):
+    for row in rows.iter_rows(named=True):
         table.add_row(*(_cell(name, value) for name, value in row.items()))
-    if rows.height > most:
-        table.caption = f"The first {most} of {rows.height:,} rows. --out FILE saves them all."
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    if total > rows.height:
+        table.caption = f"The first {rows.height} of {total:,} rows. --out FILE saves them all."
+    Console(stderr=aside, markup=False, emoji=False, highlight=False).print(table)
 
 
 def print_account(account: pl.DataFrame) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from forewarn import defaults
 from forewarn.tables.options import Reading
 
 Command = Callable[..., Any]
@@ -34,6 +35,20 @@ def window(default: str) -> Decorator:
 as_of = option("--as-of", metavar="TIME", help="The window's end.  [default: the latest time]")
 out = option(
     "--out", "-o", type=FILE, metavar="FILE", help="Write csv, tsv, parquet, xlsx, json or jsonl."
+)
+nearness = together(
+    option("--radius", type=float, metavar="M", help="The most metres apart.  [default: 100]"),
+    option(
+        "--cell", type=float, metavar="M", help="Take fixed cells this wide, as the paper does."
+    ),
+    option("--max-pairs", default=defaults.MAX_PAIRS, metavar="N", help="Refuse to make more."),
+)
+second_stage = click.option(
+    "--second-stage",
+    is_flag=False,
+    flag_value=defaults.SECOND_STAGE,
+    metavar="[NAME]",
+    help=f"Also fine-tune this transformer, or with no name, {defaults.SECOND_STAGE}.",
 )
 
 

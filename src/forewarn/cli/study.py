@@ -10,7 +10,9 @@ from forewarn.cli.console import check_out, say, show_result
 from forewarn.cli.options import FILE, option
 from forewarn.errors import needing_extra
 
-_data = option("--data", type=FILE, metavar="DIR", help="Your copy of the public data sets.")
+_DATA = "Your copy of the public data sets."
+_data = option("--data", type=FILE, metavar="DIR", help=_DATA)
+_needed_data = option("--data", type=FILE, required=True, metavar="DIR", help=_DATA)
 
 
 def _report(default: str) -> options.Decorator:
@@ -69,3 +71,30 @@ def sharetrace(report: Path, out: Path | None, **arguments: Any) -> None:
         from forewarn.studies.sharetrace.study import study_sharetrace
 
         _run(study_sharetrace, report, out, arguments)
+
+
+@study.command()
+@_needed_data
+@option("--runs", type=click.IntRange(2), default=20, metavar="N", help="Of each scenario.")
+@option("--seed", type=click.IntRange(0), default=1000, metavar="N", help="For the illness.")
+@_report("spread.html")
+@options.out
+def spread(report: Path, out: Path | None, **arguments: Any) -> None:
+    """Recover a simulated illness from Gowalla's movements and friendships."""
+    with needing_extra("studies"):
+        from forewarn.studies.spread import study_spread
+
+        _run(study_spread, report, out, arguments)
+
+
+@study.command()
+@_needed_data
+@options.second_stage
+@options.out
+def posts(out: Path | None, **arguments: Any) -> None:
+    """Cross-validate the models of posts on sets that people labelled."""
+    check_out(out, {})
+    with needing_extra("studies"):
+        from forewarn.studies.posts import study_posts
+
+    show_result(study_posts(**arguments), out, whole=True)

@@ -1,4 +1,4 @@
-"""The paper's cascade: two lopsided SVMs label a pool of posts, and a final one learns from that."""
+"""The paper's cascade: two lopsided SVMs label a pool of posts, and a final one learns from it."""
 
 from typing import Any, NamedTuple
 
@@ -45,7 +45,9 @@ def train_cascade(
     pool: pl.Series,
     prevalence: float,
     start: PostModel | None,
+    *,
     importance: Floats | None = None,
+    pool_is_well: bool = False,
 ) -> Trained:
     """`start` is a model whose margins are one more feature. `importance` weighs the `posts`."""
     everything, labelled = pl.concat([posts, pool]), len(posts)
@@ -69,7 +71,9 @@ def train_cascade(
 
     cost = np.sqrt(COST_RATIO)
     strict, lenient = (
-        svms.fit(labels, given * np.where(labels, each, 1 / each), priors[:, FINAL]).margins(features)
+        svms.fit(labels, given * np.where(labels, each, 1 / each), priors[:, FINAL]).margins(
+            features
+        )
         for each in (1 / cost, cost)
     )
     on_topic = ~is_labelled & (screened > loosest_gate)
@@ -87,7 +91,11 @@ def train_cascade(
         gate = min(loosest_gate, float(np.quantile(passing, 1 - _MOST_FLAGGED, method="higher")))
         gate = max(gate, min(loosest_gate, float(np.quantile(screened[labelled:], 0.95))))
     margins = np.minimum(judged - threshold, screened - gate)
-    slope, intercept = _calibration(margins, labels, given, prevalence)
+    # A real pool has its share of sick posts, which must not count against the likes of them.
+    by_margin = labelled + np.argsort(-margins[labelled:], kind="stable")
+    likely_sick = by_margin[: 0 if pool_is_well else round(prevalence * len(pool))]
+    kept = np.delete(np.arange(len(margins)), likely_sick[margins[likely_sick] > 0])
+    slope, intercept = _calibration(margins[kept], labels[kept], given[kept], prevalence)
     flagged = margins > 0
     card = {
         "labelled": labelled,
@@ -104,13 +112,13 @@ def train_cascade(
     both = np.column_stack([final.weights, screen.weights]).astype(np.float32)
     biases = final.bias - threshold, screen.bias - gate
     model = PostModel(keys, both, biases, slope, intercept, prevalence, card)
-    closest = np.argsort(-margins[labelled:], kind="stable")[: labelled // 10]
+    closest = by_margin[: labelled // 10] - labelled
     closest = closest[~found_sick[labelled:][closest]]
     return Trained(model, judged[:labelled] - threshold, pool.gather(closest))
 
 
 def _features(posts: pl.Series, labelled: int, start: PostModel | None) -> tuple[Keys, Any]:
-    """Phrases that a labelled post and some other post have, each over the root of a post's count."""
+    """The phrases that a labelled post shares with any other, scaled down in longer posts."""
     starts, found = phrases(posts)
     keys = np.unique(found[: starts[labelled]])
     if start is not None:
@@ -159,7 +167,7 @@ class _Svms:
 
 
 def _best_threshold(sick: Flags, margins: Floats, weights: Floats) -> float:
-    """The middle of the thresholds whose F1 is near the best, since the very best is partly luck."""
+    """The middle of the thresholds whose F1 is near the best, as the very best is partly luck."""
     precision, recall, thresholds = precision_recall_curve(sick, margins, sample_weight=weights)
     f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-9))[:-1]
     good: Ints = np.flatnonzero(f1 >= f1.max() - 0.01)
@@ -169,7 +177,7 @@ def _best_threshold(sick: Flags, margins: Floats, weights: Floats) -> float:
 def _calibration(
     margins: Floats, sick: Flags, given: Floats, prevalence: float
 ) -> tuple[float, float]:
-    """Fit on a stream that is the pool, plus enough labelled posts to hold `prevalence` sick ones."""
+    """Fit on a stream of the pool, with enough labelled posts for `prevalence` to be sick."""
     weights = given * prevalence / given[sick].sum()
     ordinary = (given == 0) if (given == 0).any() else ~sick
     weights[ordinary] += max(1 - weights.sum(), 0) / ordinary.sum()

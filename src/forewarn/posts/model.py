@@ -62,6 +62,20 @@ class PostModel:
     def phrases(self) -> pl.DataFrame:
         return pl.DataFrame(self.card["phrases"], ["phrase", "weight"], orient="row")
 
+    def __str__(self) -> str:
+        card = self.card
+        lines = [
+            f"Trained on {card['labelled']:,} labelled posts ({card['sick']:,} sick).",
+            f"Out of fold, the SVMs have precision {card['precision']:.2f}, recall "
+            f"{card['recall']:.2f} and AUC {card['auc']:.2f} at a threshold chosen on them.",
+        ]
+        if card["pool"]:
+            lines.append(
+                f"Of {card['pool']:,} unlabelled posts, {card['pool_sick']:,} joined as sick "
+                f"and {card['pool_other']:,} as not. The SVMs flag {card['pool_flagged']:.2%}."
+            )
+        return "\n".join(lines)
+
     def svm_margins(self, posts: pl.Series) -> Floats:
         margins, table = np.empty((len(posts), 2)), self._table
         in_parallel(

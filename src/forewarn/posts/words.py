@@ -65,7 +65,7 @@ def _kinds() -> Indices:
         plain[code] = ord(unicodedata.normalize("NFKD", letters[code]).lower()[0])
     kinds[0x300:0x370] = kinds[0x3099:0x309B] = _SILENT
     kinds[0xFF01:0xFF5F] = kinds[0x21:0x7F]
-    return frozen((plain << 8 | kinds).astype(np.int32))
+    return frozen(np.asarray(plain << 8 | kinds, np.int32))
 
 
 @inlined
@@ -73,7 +73,7 @@ def _character(text: Text, at: int) -> tuple[int, int, int]:
     """The kind and code of the character at a byte, and where the next one starts."""
     code, stop = np.int64(text.bytes[np.uint64(at)]), at + 1
     if code >= 0xC0:
-        stop = at + 2 + (code >= 0xE0) + (code >= 0xF0)
+        stop = at + 2 + int(code >= 0xE0) + int(code >= 0xF0)
         code &= 0xFF >> (stop - at + 1)
         for index in range(at + 1, stop):
             code = code << 6 | text.bytes[index] & 0x3F

@@ -76,7 +76,10 @@ def _models(
             with needing_extra("transformer"):
                 from forewarn.posts.second_stage import with_second_stage
 
-            yield "With the second stage", with_second_stage(first, posts, sick, second_stage).margins
+            yield (
+                "With the second stage",
+                with_second_stage(first, posts, sick, second_stage).margins,
+            )
         yield "Shipped, not trained on these", shipped_model().margins
 
 

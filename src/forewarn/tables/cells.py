@@ -34,10 +34,18 @@ _VOCABULARIES = {
         ),
         "yes or no",
     ),
+    "label": (
+        _meanings(
+            yes="yes y true t 1 sick ill positive pos",
+            no="no n false f 0 other well healthy negative neg",
+        ),
+        "1 or 0, yes or no, or sick or other",
+    ),
 }
 
 # What a spreadsheet would run, behind any apostrophes that already escape it.
 FORMULA = r"'*[=+\-@\t\r]"
+_ESCAPED = f"^'({FORMULA})"
 _SPREADSHEET_ERROR = r"^#(N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!)$"
 _PADDING = " \t\r\n\x00\xa0\u2007\u202f\u3000\u200b\ufeff"
 
@@ -88,8 +96,12 @@ def _trimmed(ids: pl.Series, sheet: Sheet) -> pl.Series:
         text = text.str.replace(r'^ +"(.*)" *$', "$1")
     text = text.str.normalize("NFC").str.strip_chars(_PADDING)
     if sheet.delimited:
-        text = text.str.replace(f"^'({FORMULA})", "$1")
+        text = text.str.replace(_ESCAPED, "$1")
     return ids.clone().scatter(rows, ids.gather(rows).to_frame().select(text).to_series())
+
+
+def unescaped(text: pl.Series) -> pl.Series:
+    return text.str.replace(_ESCAPED, "$1") if text.str.starts_with("'").any() else text
 
 
 def parse_text(cells: pl.Series, sheet: Sheet) -> Parsed:

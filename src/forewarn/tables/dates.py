@@ -30,6 +30,8 @@ _PATTERN = r"""(?x)
         (?:(?P<sign>[-+])(?P<offset_hours>[01]?[0-9])(?::?(?P<offset_minutes>[0-5][0-9]))?)?
     )?$
 """
+# As Twitter wrote them: Fri Dec 20 16:52:25 +0000 2013
+_YEAR_LAST = r"^([a-z]{3} [a-z]{3} \d\d?) (\d\d:\d\d:\d\d [-+]\d{4}) (\d{4})$"
 
 
 def read_dates(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
@@ -37,7 +39,8 @@ def read_dates(text: pl.Series, order: DateOrder | None) -> pl.DataFrame:
 
     Times are in microseconds, and `wall` is null where the text is unreadable.
     """
-    parts = text.str.to_lowercase().str.extract_groups(_PATTERN).struct.unnest()
+    usual = text.str.to_lowercase().str.replace(_YEAR_LAST, "$1 $3 $2")
+    parts = usual.str.extract_groups(_PATTERN).struct.unnest()
     first, second, third = (pl.col(name) for name in ("first", "second", "third"))
     year_first = first.str.contains(r"^\d{4}$")
     settled = (

@@ -24,7 +24,9 @@ _HEAD = 1 << 16
 _SPACE, _PLUS, _MINUS, _ZERO, _NINE = np.frombuffer(b" +-09", np.uint8)
 
 
-def delimited_sheet(name: str, data: Payload, path: Path, wanted: Wanted) -> Sheet:
+def delimited_sheet(
+    name: str, data: Payload, path: Path, wanted: Wanted, lines_before: int = 0
+) -> Sheet:
     if re.search(rb"\r[^\n]", data[:_HEAD]):
         data = re.sub(rb"\r+\n|\r", b"\n", data)
     head = data[:_HEAD].decode(errors="ignore")
@@ -39,7 +41,8 @@ def delimited_sheet(name: str, data: Payload, path: Path, wanted: Wanted) -> She
     skipped = first_rows[start.row + start.has_header - 1][0] if start.row + start.has_header else 0
 
     quoted = data.find(b'"') >= 0
-    if quoted and data.find(b"\n#") >= 0:  # A quote in a comment must not open a cell.
+    # A quote in a comment must not open a cell. In prose, such a line may be inside one.
+    if quoted and not wanted.schema.has_prose and data.find(b"\n#") >= 0:
         data = re.sub(rb"(?m)^#(?= ).*", lambda line: line[0].replace(b'"', b""), data)
 
     def scan(types: Mapping[str, pl.DataType]) -> pl.LazyFrame:
@@ -65,12 +68,15 @@ def delimited_sheet(name: str, data: Payload, path: Path, wanted: Wanted) -> She
         first if start.has_header else None,
         rows,
         rows.head(SAMPLE_ROWS).collect(),
-        partial(_lines, data, separator, skipped) if quoted else counted_from(skipped + 1, "line"),
+        partial(_lines, data, separator, skipped, lines_before)
+        if quoted
+        else counted_from(lines_before + skipped + 1, "line"),
         typed_by_hand=True,
         delimited=True,
         is_plain=cache(lambda: not quoted and data.find(b"'") < 0 and is_ascii(data)),
         typed_rows=None if quoted else scan,
         may_pad_numbers=cache(partial(_may_pad_numbers, data, separator)),
+        lead_lines=skipped,
     )
 
 
@@ -93,7 +99,7 @@ def _has_sign_or_padding(text: NDArray[np.uint8], separator: np.uint8) -> bool:
 def _layout(name: str, head: str, wanted: Wanted) -> tuple[str, Start]:
     """The separator that shows a full header, or failing that, enough columns."""
     ranked = []
-    for separator in _SEPARATORS:
+    for separator in _SEPARATORS.rstrip(" " * wanted.schema.has_prose):
         text = head.replace("\t", " ") if separator == " " else head
         rows = [cells for _, cells in islice(_records(text, separator), 200)]
         if start := wanted.find_start(rows):
@@ -103,6 +109,8 @@ def _layout(name: str, head: str, wanted: Wanted) -> tuple[str, Start]:
                 ranked.append(((start.complete, enough), separator, start))
         if ranked and ranked[-1][0][0]:
             break
+    if not ranked and wanted.schema.has_prose:
+        raise InputError(f"{name} has no header. For one post to a line, put a line 'text' first.")
     if not ranked:
         raise InputError(
             f"{name} does not look like a table: no comma, semicolon, tab or space parts its "
@@ -122,9 +130,13 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
             yield reader.line_num, cells
 
 
-def _lines(data: Payload, separator: str, skipped: int, rows: Sequence[int]) -> list[str]:
+def _lines(
+    data: Payload, separator: str, skipped: int, before: int, rows: Sequence[int]
+) -> list[str]:
     """Quoted cells may hold line breaks, so lines are counted by reading up to the rows."""
     records = _records(bytes(data).decode(), separator)
     ends = (end for end, _ in records if end > skipped)
     previous_ends = [skipped, *islice(ends, max(rows, default=0))]
-    return [f"line {previous_ends[min(row, len(previous_ends) - 1)] + 1:,}" for row in rows]
+    return [
+        f"line {before + previous_ends[min(row, len(previous_ends) - 1)] + 1:,}" for row in rows
+    ]

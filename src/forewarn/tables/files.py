@@ -5,18 +5,23 @@ import io
 import json
 import mmap
 import zipfile
-import zlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from forewarn.errors import InputError
+from forewarn.tables import feeds
 from forewarn.tables.delimited import delimited_sheet
 from forewarn.tables.header import Wanted
 from forewarn.tables.options import Reading
 from forewarn.tables.sheet import Sheet, named_sheet
+from forewarn.tables.table import SHOWN
 from forewarn.tables.text import Payload, as_utf8
 
+GZIP, PARQUET, ZIP = b"\x1f\x8b", b"PAR1", b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _CHUNK = 1 << 24
 
@@ -27,17 +32,14 @@ def file_sheet(path: Path, wanted: Wanted, reading: Reading) -> Sheet:
     if not path.exists() and "#" in path.name:
         stem, _, part = path.name.rpartition("#")
         path = path.with_name(stem)
-    try:
-        if path.is_dir():
-            return _parquet_sheet(name, parquet_files(path), reading)
-        with path.open("rb") as file:
-            if path.is_file() and path.stat().st_size:
-                data: Payload = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            else:
-                data = _read_to_limit(name, file, reading)
-        return _sheet(name, data, path, part, wanted, reading)
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise InputError(f"{name} is damaged or cut short: {error}") from None
+    if path.is_dir():
+        return _parquet_sheet(name, parquet_files(path), reading)
+    with path.open("rb") as file:
+        if path.is_file() and path.stat().st_size:
+            data: Payload = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        else:
+            data = _read_to_limit(name, file, reading)
+    return data_sheet(name, data, path, part, wanted, reading)
 
 
 def parquet_files(folder: Path) -> list[Path]:
@@ -47,23 +49,23 @@ def parquet_files(folder: Path) -> list[Path]:
     return files
 
 
-def _sheet(
+def data_sheet(
     name: str, data: Payload, path: Path, part: str | None, wanted: Wanted, reading: Reading
 ) -> Sheet:
-    if data[:2] == b"\x1f\x8b":
+    if data[:2] == GZIP:
         # A gzip file ends with its size, modulo 4 GB. If it is whole, that refuses at once.
         claimed = int.from_bytes(data[-4:], "little")
         reading.check_bytes(name, claimed if claimed < 1100 * len(data) else 0)
         data = _read_to_limit(name, gzip.GzipFile(fileobj=io.BytesIO(data)), reading)
-    if data[:4] == b"PAR1" and data[-4:] == b"PAR1":
+    if data[:4] == PARQUET and data[-4:] == PARQUET:
         return _parquet_sheet(name, [path] if isinstance(data, mmap.mmap) else data, reading)
     reading.check_bytes(name, len(data))
-    if data[:4] == b"PK\x03\x04":
+    if data[:4] == ZIP:
         archive = zipfile.ZipFile(io.BytesIO(data))
         reading.check_bytes(name, sum(member.file_size for member in archive.infolist()))
         if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             data, part = _member(name, archive, part), None
-    if data[:4] in (b"PK\x03\x04", _OLD_EXCEL):
+    if data[:4] in (ZIP, _OLD_EXCEL):
         from forewarn.tables.workbook import workbook_sheet
 
         return workbook_sheet(name, bytes(data), part, wanted)
@@ -71,10 +73,25 @@ def _sheet(
         raise InputError(f"Cannot read {name}: only a workbook or zip file has parts to pick.")
 
     data = as_utf8(name, data)
-    opening = b"".join(data[:200].split())
-    if opening.startswith((b"[{", b"[]", b'{"')):
-        return named_sheet(name, _json_rows(name, bytes(data), lines=opening[:1] == b"{").lazy())
-    return delimited_sheet(name, data, path, wanted)
+    if not feeds.is_json(data[: 1 << 16]):
+        return delimited_sheet(name, data, path, wanted)
+    if wanted.schema.has_prose or (wanted.schema.takes_feeds and feeds.is_feed(data[:_CHUNK])):
+        return _joined(name, feeds.json_sheets(name, io.BufferedReader(io.BytesIO(data), _CHUNK)))
+    lines = data[:200].lstrip()[:1] == b"{"
+    return named_sheet(name, _json_rows(name, bytes(data), lines=lines).lazy())
+
+
+def _joined(name: str, batches: Iterable[Sheet]) -> Sheet:
+    sheets = list(batches)
+    named = [
+        each.rows.rename(dict(zip(each.sample.columns, each.header or [], strict=True)))
+        for each in sheets
+    ]
+    return replace(
+        named_sheet(name, pl.concat(named, how="diagonal_relaxed")),
+        dropped=sum((Counter(each.dropped) for each in sheets), Counter[str]()),
+        notes=[note for each in sheets for note in each.notes][:SHOWN],
+    )
 
 
 def _json_rows(name: str, data: bytes, *, lines: bool) -> pl.DataFrame:

@@ -22,6 +22,9 @@ def guess_columns(sheet: Sheet, wanted: Wanted) -> dict[str, int]:
         for field in schema.fields
         if (found := wanted.candidates(field, unnamed))
     }
+    has_places = any(field.name == "place" for field in schema.fields)
+    if has_places and not chosen.keys() & {"lat", "lon", "place"}:
+        chosen |= _coordinates(sample)
     fields = [field for field in schema.required if field.name not in chosen]
     free = [i for i in range(sample.width) if i not in chosen.values()][: len(fields)]
     fit = {(field, i): _fit(field, sample.to_series(i)) for field in fields for i in free}
@@ -44,7 +47,17 @@ def guess_columns(sheet: Sheet, wanted: Wanted) -> dict[str, int]:
         )
     if "group" in (field.name for field in schema.fields) and sample.width > 1:
         chosen.setdefault("group", int(best[0] == (0,)))
+    if has_places and sample.width == 3 and not chosen:
+        chosen["place"] = 2
     return chosen | {field.name: position for field, position in zip(fields, best[0], strict=True)}
+
+
+def _coordinates(sample: pl.DataFrame) -> dict[str, int]:
+    """The first two neighbouring columns of degrees, latitude first, as in SNAP's check-ins."""
+    numbers = [as_number(column, below_a_thousand=True) for column in sample]
+    are_degrees = [_most((each % 1 != 0) & (each.abs() <= 180)) for each in numbers]
+    firsts = [i for i in range(sample.width - 1) if are_degrees[i] and are_degrees[i + 1]]
+    return {"lat": firsts[0], "lon": firsts[0] + 1} if firsts else {}
 
 
 def _fit(field: Field, cells: pl.Series) -> int:
@@ -54,8 +67,10 @@ def _fit(field: Field, cells: pl.Series) -> int:
     dates = not numeric and _most(cells.str.contains(DATA_CELL))
     if field.kind == "probability":
         return int(_most(numbers.is_between(0, 1)))
-    if field.kind == "result":
-        return _most(parse_words(cells, "result").values.is_not_null()) * (1 if numeric else 2)
+    if field.kind == "prose":
+        return int(not dates and _most(cells.str.contains(" ")))
+    if field.kind in ("result", "label"):
+        return _most(parse_words(cells, field.kind).values.is_not_null()) * (1 if numeric else 2)
     if field.kind == "id":
         return int(not (numeric and _most(numbers % 1 != 0)))
     if dates:

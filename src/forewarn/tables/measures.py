@@ -1,4 +1,4 @@
-"""Durations and distances, whose unit may stand in the header or in each cell."""
+"""Durations, distances and degrees, whose unit may stand in the header or in each cell."""
 
 from collections.abc import Mapping
 
@@ -28,6 +28,19 @@ def parse_durations(cells: pl.Series, label: str) -> Parsed:
 def parse_distances(cells: pl.Series, label: str) -> Parsed:
     metres = _measured(cells, label, LENGTHS)
     return Parsed(keep_within(metres, 0, 1e8), "a distance, such as 1.5 or 150 cm")
+
+
+def parse_degrees(cells: pl.Series, kind: str) -> Parsed:
+    """A latitude is let through up to 180, so that swapped columns can be told as such."""
+    if cells.dtype == pl.String:
+        text = cells.str.normalize("NFKC").str.to_lowercase().str.replace("\u2212", "-")
+        ahead, behind = ("n", "s") if kind == "latitude" else ("e", "w")
+        text = text.str.replace(rf"^\s*([\d.,]+)\s*°?\s*{behind}\s*$", "-$1")
+        cells = text.str.replace(rf"\s*°?\s*{ahead}?\s*$", "")
+    degrees = keep_within(as_number(cells, below_a_thousand=True).fill_nan(None), -180, 180)
+    return Parsed(
+        degrees, f"a {kind} in degrees, such as {-73.99 if kind != 'latitude' else 40.75}"
+    )
 
 
 def _measured(cells: pl.Series, label: str, units: Mapping[str, float]) -> pl.Series:

@@ -103,7 +103,7 @@ def parse_span(span: Span, option: str, bare_unit: str = "days") -> int:
     elif isinstance(span, str):
         size = _microseconds(span, bare_unit)
     else:
-        size = float(span) * UNITS[bare_unit]
+        size = _microseconds(str(span), bare_unit) if not bare_unit else span * UNITS[bare_unit]
     if size is None or not 0 <= size <= LONGEST_SPAN:
         raise InputError(
             f"{option} takes a length of time from 0 to {LONGEST_SPAN // DAY:,} days, "
@@ -113,6 +113,8 @@ def parse_span(span: Span, option: str, bare_unit: str = "days") -> int:
 
 
 def _microseconds(text: str, bare_unit: str) -> float | None:
+    if text.strip() == "0":  # In any unit.
+        return 0
     match = re.fullmatch(r"(\d*\.?\d+)?\s*([a-z]*)", text.strip().lower())
     if not match or not match[0] or (match[2] or bare_unit) not in UNITS:
         return None

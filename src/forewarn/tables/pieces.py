@@ -1,7 +1,7 @@
 """A folder of Parquet files as pieces, for processes that each read a few."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -49,7 +49,7 @@ class Piece:
         table.rows = rows.with_columns(
             pl.col("row").cast(pl.Int64) + self.start, file=pl.lit(str(self.file))
         )
-        return table
+        return replace(table, cells=pl.DataFrame)
 
 
 def pieces_of(folder: Path, reading: Reading) -> list[Piece]:

@@ -1,7 +1,11 @@
 """The one way in: any source to a checked table, or a refusal that says where and why."""
 
+import gzip
 import os
 import re
+import zipfile
+import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,11 +17,11 @@ import polars as pl
 from forewarn.errors import InputError
 from forewarn.tables import cells as parsers
 from forewarn.tables import frames
-from forewarn.tables.cells import Parsed, integer_ids, parse_ids
+from forewarn.tables.cells import Parsed, integer_ids, parse_ids, unescaped
 from forewarn.tables.files import file_sheet
 from forewarn.tables.header import Wanted, date_beside, unit_in
 from forewarn.tables.headerless import guess_columns
-from forewarn.tables.measures import parse_distances, parse_durations
+from forewarn.tables.measures import parse_degrees, parse_distances, parse_durations
 from forewarn.tables.options import UNITS, Reading
 from forewarn.tables.schemas import FIELD_NAMES, Field, Schema
 from forewarn.tables.sheet import Sheet, named_sheet
@@ -28,6 +32,7 @@ from forewarn.tables.times import parse_times, usual_times
 # A path, a pandas or Polars frame, or a NetworkX graph.
 Source = Any
 
+_NUMBERS = ("probability", "baseline", "duration", "distance", "latitude", "longitude")
 _NOT_GIVEN = ["", "-", "na", "n/a", "nan", "null", "none", "unknown"]
 
 
@@ -37,27 +42,38 @@ def as_list(sources: Source | Iterable[Source]) -> list[Source]:
 
 def read_tables(sources: Iterable[tuple[Source, Schema]], reading: Reading) -> list[Table]:
     """Read the tables of one run, skipping sources that are None."""
-    if unknown := sorted(reading.columns.keys() - FIELD_NAMES):
-        fields = ", ".join(sorted(name for name in FIELD_NAMES if "." not in name))
-        raise InputError(f"--column: there is no field {unknown[0]!r}. The fields are {fields}.")
+    check_fields(reading)
     tables = [
         source if isinstance(source, Table) else read_table(source, schema, reading)
         for source, schema in sources
         if source is not None
     ]
+    check_choices(tables, reading)
+    return tables
+
+
+def check_fields(reading: Reading) -> None:
+    if unknown := sorted(reading.columns.keys() - FIELD_NAMES):
+        fields = ", ".join(sorted(name for name in FIELD_NAMES if "." not in name))
+        raise InputError(f"--column: there is no field {unknown[0]!r}. The fields are {fields}.")
+
+
+def check_choices(tables: Iterable[Table], reading: Reading) -> None:
     for option in reading.columns.keys() - {met for table in tables for met in table.choices_met}:
         raise InputError(
             f"--column {option}: no table that needs it has a column {reading.columns[option]!r}."
         )
-    return tables
+
+
+def source_name(source: Source, schema: Schema) -> str:
+    is_path = isinstance(source, str | os.PathLike)
+    return os.fspath(source) if is_path else f"the {schema.name} table"
 
 
 def read_table(source: Source, schema: Schema, reading: Reading) -> Table:
-    is_path = isinstance(source, str | os.PathLike)
-    name = os.fspath(source) if is_path else f"the {schema.name} table"
-    wanted = Wanted(schema, reading.columns)
+    name, wanted = source_name(source, schema), Wanted(schema, reading.columns)
     with refusing_unreadable(name):
-        if is_path:
+        if isinstance(source, str | os.PathLike):
             sheet = file_sheet(Path(source).expanduser(), wanted, reading)
         else:
             sheet = named_sheet(name, frames.as_frame(name, source))
@@ -84,6 +100,8 @@ def refusing_unreadable(name: str) -> Iterator[None]:
         if "CSV malformed" in cause or "as dtype `str`" in str(error):
             cause = 'a quote (") is not closed, or stands inside a cell that is not itself quoted'
         raise InputError(f"Cannot read {name}: {cause}.") from None
+    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(f"{name} is damaged or cut short: {error}") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
 
@@ -91,7 +109,9 @@ def refusing_unreadable(name: str) -> Iterator[None]:
 class _Reader:
     def __init__(self, sheet: Sheet, wanted: Wanted, reading: Reading) -> None:
         self.sheet, self.reading = sheet, reading
-        self.tally = Tally(wanted.schema.name, sheet.name, 0)
+        self.tally = Tally(
+            wanted.schema.name, sheet.name, 0, dropped=Counter(sheet.dropped), notes=[*sheet.notes]
+        )
         if sheet.header is None:
             found = guess_columns(sheet, wanted)
             taken = (f"column {i + 1} as {name}" for name, i in sorted(found.items(), key=_second))
@@ -124,7 +144,7 @@ class _Reader:
 
         rows = pl.DataFrame({field.name: column.values for field, column in parsed.items()})
         self.tally.read = rows.height + self.tally.dropped.total()
-        table = Table(rows, self.tally, self.sheet.locate)
+        table = Table(rows, self.tally, self.sheet.locate, cells=self.sheet.rows.collect)
         if skipped is not None:
             table.others = parse_ids(skipped, self.sheet).values.drop_nulls()
         if time := next((parsed[field] for field in parsed if field.name == "time"), None):
@@ -163,7 +183,7 @@ class _Reader:
         if sample.dtype == pl.String:
             if field.kind == "id":
                 quick = integer_ids(cells)
-            elif field.kind in ("probability", "baseline", "duration", "distance"):
+            elif field.kind in _NUMBERS:
                 quick = cells.cast(pl.Float64, strict=False)
             elif field.kind == "time":
                 quick = usual_times(cells, self._example(cells))
@@ -217,6 +237,11 @@ class _Reader:
                     return parse_ids(cells, self.sheet)
                 case "text":
                     return parsers.parse_text(cells, self.sheet)
+                case "prose":
+                    text = cells.cast(pl.String)
+                    return Parsed(unescaped(text) if self.sheet.delimited else text, "text")
+                case "latitude" | "longitude":
+                    return parse_degrees(cells, field.kind)
                 case "time":
                     unit = (
                         unit_in(label, UNITS) if len(re.findall("[A-Za-z]+", label)) > 1 else None
@@ -241,7 +266,7 @@ class _Reader:
         faults: list[tuple[int, str]] = []
         count = 0
         for field, column in parsed.items():
-            if not column.values.has_nulls() or field.kind == "text":
+            if not column.values.has_nulls() or field.kind in ("text", "prose"):
                 continue
             cells = self.sheet.rows.select(self.cells[field].cast(pl.String)).collect().to_series()
             bad = column.values.is_null()

@@ -13,7 +13,11 @@ Kind = Literal[
     "result",
     "assay",
     "answer",
+    "label",
+    "latitude",
+    "longitude",
     "text",
+    "prose",
 ]
 
 
@@ -39,6 +43,12 @@ class Schema:
     otherwise: "Schema | None" = None
     # Whether columns that are no field are kept, as text.
     keeps_others: bool = False
+    # Whether a social network's own JSON will do.
+    takes_feeds: bool = False
+
+    @property
+    def has_prose(self) -> bool:
+        return any(field.kind == "prose" for field in self.fields)
 
     @property
     def required(self) -> list[Field]:
@@ -64,29 +74,36 @@ def _side(letter: str, number: int, words: str) -> str:
     return " ".join([*numbered, words])
 
 
-_ANY_TIME = "timestamp datetime date t ts when unixtime epoch | day step timestep"
+_ANY_TIME = (
+    "timestamp datetime date t ts when unixtime epoch | createdat created postedat posted"
+    " | day step timestep"
+)
 _PERSON = Field(
     "person",
     "id",
     "personid userid user participantid participant patientid patient subjectid subject uid"
-    " caseid studentid employeeid node nodeid | id | name",
+    " caseid studentid employeeid node nodeid | authorid author username screenname handle account"
+    " | id | name",
+)
+
+_A = Field(
+    "a",
+    "id",
+    _side("a", 1, "source sourceid sourceuuid src from fromid i u")
+    + " | person personid user userid uid case caseid",
+)
+_B = Field(
+    "b",
+    "id",
+    _side("b", 2, "target targetid targetuuid dst to toid j v")
+    + " | contact contactid other otherid friend friendid fid",
 )
 
 CONTACTS = Schema(
     "contacts",
     (
-        Field(
-            "a",
-            "id",
-            _side("a", 1, "source sourceid sourceuuid src from fromid i u")
-            + " | person personid user userid case caseid",
-        ),
-        Field(
-            "b",
-            "id",
-            _side("b", 2, "target targetid targetuuid dst to toid j v")
-            + " | contact contactid other otherid",
-        ),
+        _A,
+        _B,
         Field(
             "time",
             "time",
@@ -154,9 +171,62 @@ PEOPLE = Schema(
     keeps_others=True,
 )
 
+_WHERE = (
+    _optional("lat", "latitude", "latitude latdeg gpslat gpslatitude"),
+    _optional("lon", "longitude", "longitude lng long londeg gpslon gpslongitude"),
+    _optional(
+        "place", "text", "placeid placename room roomid venue venueid | location locationid site"
+    ),
+)
+VISITS = Schema(
+    "visits",
+    (
+        _PERSON,
+        Field(
+            "time",
+            "time",
+            "start starttime checkin checkintime arrival arrived entry entered timein in from"
+            f" | {_ANY_TIME}",
+        ),
+        *_WHERE,
+        _optional(
+            "end", "time", "endtime checkout checkouttime departure left exit timeout out to until"
+        ),
+    ),
+    takes_feeds=True,
+)
+
+FOLLOWS = Schema(
+    "follows",
+    (
+        replace(_A, aliases=f"follower followerid | {_A.aliases}"),
+        replace(
+            _B, aliases=f"followed followedid followee followeeid following follows | {_B.aliases}"
+        ),
+    ),
+)
+FRIENDS = Schema("friends", (_A, _B), otherwise=FOLLOWS)
+
+_TEXT = Field("text", "prose", "fulltext tweettext posttext | tweet content message body | post")
+POSTS = Schema("posts", (_TEXT,))
+LABELLED_POSTS = Schema("posts", (_TEXT, Field("sick", "label", "ill issick | label class")))
+SCORED_POSTS = Schema(
+    "posts",
+    (
+        _PERSON,
+        _SCORE_TIME,
+        *_WHERE,
+        _optional("sick", "label"),
+        _optional("sick_predicted", "label", "sickpredicted"),
+        _optional("score", "probability"),
+    ),
+    takes_feeds=True,
+)
+
+_SCHEMAS = CONTACTS, SCORES, ANSWERS, TESTS, PEOPLE, VISITS, FRIENDS, FOLLOWS, POSTS, SCORED_POSTS
 FIELD_NAMES = {
     name
-    for schema in (CONTACTS, SCORES, ANSWERS, TESTS, PEOPLE)
+    for schema in _SCHEMAS
     for field in schema.fields
     for name in (field.name, f"{schema.name}.{field.name}")
 }

@@ -1,7 +1,7 @@
 """A table as it was found, before its columns are named or its cells are checked."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -30,6 +30,11 @@ class Sheet:
     typed_rows: Callable[[Mapping[str, pl.DataType]], pl.LazyFrame] | None = None
     # Whether an id may be written with a sign or leading zeros, which that parsing would lose.
     may_pad_numbers: Callable[[], bool] = lambda: True
+    # In delimited text, the lines before the first row.
+    lead_lines: int = 0
+    # What was left out on the way here, by reason, and anything else that the summary should say.
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    notes: Sequence[str] = ()
 
 
 def counted_from(first: int, word: str = "row") -> Callable[[Sequence[int]], list[str]]:

@@ -45,6 +45,8 @@ class Table:
     others: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.Int64))
     # The keys of `--column` that this table had a use for.
     choices_met: set[str] = field(default_factory=set)
+    # The same rows, with all the source's columns, by position and unchecked.
+    cells: Callable[[], pl.DataFrame] = pl.DataFrame
     # In a digest of a table that is held elsewhere: how many rows each stands for.
     weights: pl.Series | None = None
 

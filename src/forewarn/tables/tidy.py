@@ -30,10 +30,15 @@ def tidy(sheet: Sheet, cells: Mapping[Field, pl.Expr], tally: Tally) -> tuple[Sh
     overflows = ~_is_empty(pl.col(OVERFLOW), rows) if sheet.delimited else pl.lit(False)
     empty = {field: _is_empty(cell, rows) for field, cell in cells.items() if field.required}
 
-    reasons = {}
+    reasons, has_prose = {}, any(field.kind == "prose" for field in cells)
     if sheet.typed_by_hand:
         # `#12,#13,2026-01-05` is a contact, and `# 12,13,2026-01-05` is one put aside.
         partial = pl.any_horizontal(*empty.values(), overflows, _FIRST.str.contains(r"^#[#\s]"))
+        if has_prose:  # A post may well begin with #, but has something beside it.
+            beside = [
+                _is_empty(pl.col(name), rows) for name in rows.columns[1:] if name != OVERFLOW
+            ]
+            partial = pl.all_horizontal(_FIRST.str.starts_with("# "), bool(beside), *beside)
         reasons["comment"] = _FIRST.str.starts_with("#") & partial
         if sheet.header:
             reasons["repeated header"] = pl.all_horizontal(
@@ -69,7 +74,7 @@ def tidy(sheet: Sheet, cells: Mapping[Field, pl.Expr], tally: Tally) -> tuple[Sh
             f"{rows.width - 1} cells of its first. Is a separator or a decimal comma unquoted?"
             + first_few(locate(too_long[:SHOWN].to_list()), len(too_long))
         )
-    if sheet.typed_by_hand and (marked := rows["0"].str.starts_with("#").sum()):
+    if sheet.typed_by_hand and not has_prose and (marked := rows["0"].str.starts_with("#").sum()):
         tally.notes.append(f"read as data: {plural(int(marked), 'full row')} beginning with #")
     return replace(sheet, rows=rows.lazy(), sample=rows.head(SAMPLE_ROWS), locate=locate), silent
 

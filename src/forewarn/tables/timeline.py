@@ -51,7 +51,7 @@ class Timeline:
         shown = self.for_output(pl.Series([moment])).item()
         return f"{shown:%Y-%m-%d %H:%M:%S %Z}" if self.calendar else f"{shown:.15g} s"
 
-    def on_the_wall(self, times: pl.Series, later_by: int) -> pl.Series:
+    def on_the_wall(self, times: pl.Series, later_by: int | pl.Series) -> pl.Series:
         """Move the ends of days by what the wall clock shows, so they stay the ends of days."""
         return from_wall(to_wall(times, self.timezone) + 1 + later_by, self.timezone) - 1
 

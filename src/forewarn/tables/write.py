@@ -1,11 +1,13 @@
 """Results to files. Users' text stays text, and a file is written whole or not at all."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import polars as pl
@@ -17,8 +19,11 @@ _EXCEL_ROWS = 1_048_575
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.f%:z"
 
 
-def write_csv(rows: pl.DataFrame, target: Path | IO[bytes], separator: str = ",") -> None:
+def write_csv(
+    rows: pl.DataFrame, target: Path | IO[bytes], separator: str = ",", *, header: bool = True
+) -> None:
     """An apostrophe goes before text that a spreadsheet would run. Our reader takes it off."""
+    rows = _flat(rows)
     text = rows.select(pl.col(pl.String))
     # Letters and digits, the usual case, sort outside the ranges of the characters to escape.
     risky = (pl.all() < "0") | pl.all().is_between(pl.lit(":"), pl.lit("A"), "left")
@@ -28,7 +33,22 @@ def write_csv(rows: pl.DataFrame, target: Path | IO[bytes], separator: str = ","
         if flag.item()
     )
     escaped = escaped.rename(lambda name: re.sub(f"^(?={FORMULA})", "'", name))
-    escaped.sink_csv(target, separator=separator, datetime_format=_ISO_TIME)
+    escaped.sink_csv(target, separator=separator, include_header=header, datetime_format=_ISO_TIME)
+
+
+def _flat(rows: pl.DataFrame) -> pl.DataFrame:
+    """Columns that a user's file brought along may be of types that a cell cannot hold."""
+    nested = [name for name, dtype in rows.schema.items() if dtype.is_nested()]
+    return rows.with_columns(
+        *(
+            pl.struct(v=name).struct.json_encode().str.head(-1).str.slice(5).alias(name)
+            for name in nested
+        ),
+        pl.col(pl.Categorical, pl.Enum).cast(pl.String),
+        pl.selectors.duration().dt.to_string("iso"),
+        pl.selectors.binary().bin.encode("hex"),
+        pl.selectors.datetime(time_zone=None).dt.to_string("%Y-%m-%dT%H:%M:%S%.f"),
+    )
 
 
 def _write_xlsx(rows: pl.DataFrame, path: Path) -> None:
@@ -45,7 +65,7 @@ def _write_xlsx(rows: pl.DataFrame, path: Path) -> None:
         sheet.autofilter(0, 0, rows.height, rows.width - 1)
         bold = book.add_format({"bold": True})
         # A workbook has no time zones.
-        rows = rows.with_columns(pl.selectors.datetime().dt.to_string(_ISO_TIME))
+        rows = _flat(rows).with_columns(pl.selectors.datetime().dt.to_string(_ISO_TIME))
         rows = rows.with_columns((~pl.selectors.numeric()).cast(pl.String))
         for column, cells in enumerate(rows.head(1000)):
             widest = max([len(cells.name) + 2, *(len(str(cell)) for cell in cells)])
@@ -96,6 +116,37 @@ def write_table(rows: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     check_table_target(path)
     with replacing(path) as draft:
         _WRITERS[path.suffix.lower()](rows, draft)
+
+
+def write_batches(batches: Iterable[pl.DataFrame], path: Path) -> None:
+    """As `write_table`, for rows that may not all fit in memory."""
+    check_table_target(path)
+    ending = path.suffix.lower()
+    with replacing(path) as draft:
+        if ending == ".parquet":
+            with TemporaryDirectory(prefix=draft.name, dir=draft.parent) as folder:
+                parts = []
+                for index, rows in enumerate(batches):
+                    parts.append(Path(folder, str(index)))
+                    rows.write_parquet(parts[-1], compression="lz4")
+                pl.scan_parquet(parts, glob=False).sink_parquet(draft)
+        elif ending in (".xlsx", ".json"):
+            _WRITERS[ending](pl.concat(batches), draft)
+        else:
+            with draft.open("wb") as file:
+                write_lines(batches, file, ending)
+
+
+def write_lines(batches: Iterable[pl.DataFrame], file: IO[bytes], ending: str = ".csv") -> None:
+    for index, rows in enumerate(batches):
+        # Through a buffer, because Polars would hide a closed pipe among other errors.
+        text = io.BytesIO()
+        if ending == ".jsonl":
+            rows.write_ndjson(text)
+        else:
+            write_csv(rows, text, "\t" if ending == ".tsv" else ",", header=index == 0)
+        file.write(text.getbuffer())
+    file.flush()
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Contacts from being at the same place at about the same time."""

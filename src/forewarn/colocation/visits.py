@@ -1,0 +1,128 @@
+"""Check where and when the rows of a table are, and put them in order for the search."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from forewarn import defaults
+from forewarn.colocation.grid import cells_of, packed
+from forewarn.errors import InputError
+from forewarn.kernels import Ints, in_parallel
+from forewarn.tables.options import SECOND
+from forewarn.tables.table import SHOWN, Table, first_few, plural
+
+_LEAST_METRES, _MOST_METRES = 0.1, 1_000_000
+_LAT, _LON = pl.col("lat"), pl.col("lon")
+
+
+@dataclass(frozen=True)
+class Nearness:
+    """Two points are near within a `radius` or, where that is None, in one cell."""
+
+    cell: float
+    radius: float | None
+
+    @staticmethod
+    def of(radius: float | None, cell: float | None) -> "Nearness":
+        if radius is not None and cell is not None:
+            raise InputError("Give --radius or --cell, not both.")
+        metres = next(each for each in (radius, cell, defaults.RADIUS) if each is not None)
+        if not _LEAST_METRES <= metres <= _MOST_METRES:
+            raise InputError(
+                f"--{'radius' if cell is None else 'cell'} takes metres, from {_LEAST_METRES} to "
+                f"{_MOST_METRES:,}, not {metres:g}."
+            )
+        # A little over the radius, so that a search need look only one cell to each side.
+        return (
+            Nearness(1.05 * metres, float(metres)) if cell is None else Nearness(float(cell), None)
+        )
+
+
+def check_coordinates(table: Table) -> int:
+    """Refuse what cannot be right, and blank (0, 0). Returns how many rows had that."""
+    rows, name = table.rows, table.tally.name
+    if ("lat" in rows) != ("lon" in rows):
+        missing = "lon" if "lat" in rows else "lat"
+        raise InputError(
+            f"{name}: found no column for {missing!r}. Name it with --column {missing}=NAME."
+        )
+    if "lat" not in rows:
+        table.rows = rows.with_columns(lat=pl.lit(None, pl.Float64), lon=pl.lit(None, pl.Float64))
+        return 0
+    refuse_rows(table, _LAT.is_null() != _LON.is_null(), "only one of a latitude and a longitude")
+    swap = " Are they swapped? --column lat=NAME and --column lon=NAME say which is which."
+    could_swap = rows.select(_LON.abs().max() <= 90).item()
+    refuse_rows(table, _LAT.abs() > 90, "a latitude past 90 degrees", swap * bool(could_swap))
+    nowhere = (_LAT == 0) & (_LON == 0)
+    # The Americas' east, swapped, lies in the Antarctic, where hardly anybody is.
+    in_ice = (_LAT < -60).filter(~nowhere).mean() > 0.5
+    if rows.select(in_ice & (_LON.abs().max() < 60)).item() and not any(
+        choice.endswith("lat") for choice in table.choices_met
+    ):
+        raise InputError(
+            f"{name}: most of its latitudes and longitudes are in the Antarctic.{swap}"
+        )
+    if count := int(rows.select(nowhere.sum()).item()):
+        table.rows = rows.with_columns(pl.when(~nowhere).then(pl.col("lat", "lon")).name.keep())
+    return count
+
+
+def refuse_rows(table: Table, wrong: pl.Expr, what: str, advice: str = "") -> None:
+    found = table.rows.select(wrong).to_series().arg_true()
+    if len(found):
+        places = first_few(table.locate(found[:SHOWN].to_list()), len(found))
+        raise InputError(
+            f"{table.tally.name} has {plural(len(found), 'row')} with {what}.{advice}{places}"
+        )
+
+
+def in_cells(visits: pl.DataFrame, nearness: Nearness) -> pl.DataFrame:
+    """The distinct visits by `cell`, then `start`. One with no point has a cell below 0, by name.
+
+    Each has a `person`, a `start`, and a `lat` and `lon` or else a `place`.
+    """
+    lat, lon = (visits[name].fill_null(0).to_numpy() for name in ("lat", "lon"))
+    cells = cells_of(lat, lon, nearness.cell)
+    keys = packed(cells)
+    if visits["lat"].has_nulls():
+        by_name = visits["lat"].is_null()
+        names = visits["place"].filter(by_name)
+        distinct = names.unique()
+        ranks = distinct.str.to_lowercase().str.replace_all(r"\s+", " ").rank("dense")
+        named = names.replace_strict(distinct, ranks, return_dtype=pl.Int64).to_numpy()
+        cells[by_name.to_numpy()], keys[by_name.to_numpy()] = -named, keys.min() - named
+    order = stable_order(visits["start"].to_numpy())
+    order = order[stable_order(keys[order])]
+
+    # Equals are put in order by their other columns, so that the file's order has no effect.
+    visits = visits.with_columns(cell=cells)
+    cell, start = (visits[name].to_numpy()[order] for name in ("cell", "start"))
+    is_repeat = np.concatenate(
+        [[False], (cell[1:] == cell[:-1]) & (start[1:] == start[:-1]), [False]]
+    )
+    tied = np.flatnonzero(is_repeat[1:] | is_repeat[:-1])
+    if len(tied):
+        columns = list(dict.fromkeys(["cell", "start", "person", *visits.columns]))
+        ties = visits[order[tied]].with_columns(row=order[tied]).sort(columns)
+        order[tied] = ties["row"]
+        is_copy = pl.all_horizontal(pl.col(columns).eq_missing(pl.col(columns).shift()))
+        order = np.delete(order, tied[ties.select(is_copy).to_series().to_numpy()])
+    rows = pl.Series(order).cast(pl.get_index_type())
+    return pl.DataFrame(in_parallel(lambda column: column.gather(rows), visits))
+
+
+def stable_order(keys: Ints) -> Ints:
+    """Plain numbers sort several times as fast, so where they fit, rows ride in the low bits."""
+    if len(keys) == 0:
+        return np.empty(0, np.int64)
+    keys, bits = keys - keys.min(), len(keys).bit_length()
+    if int(keys.max()) >> (63 - bits) and not (keys % SECOND).any():
+        keys //= SECOND
+    if int(keys.max()) >> (63 - bits):
+        return np.argsort(keys, kind="stable")
+    keys <<= bits
+    keys |= np.arange(len(keys))
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys

@@ -1,0 +1,96 @@
+"""Users' posts to a scores table."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from forewarn.errors import InputError, InputWarning
+from forewarn.kernels import warm_up
+from forewarn.posts.model import PostModel, load_model, shipped_model
+from forewarn.tables.feeds import BROKEN
+from forewarn.tables.options import Reading, ReadOptions
+from forewarn.tables.read import Source
+from forewarn.tables.schemas import POSTS
+from forewarn.tables.streams import Stream
+from forewarn.tables.table import plural, unused_name
+
+SIGNAL = "posts"
+_ADDED = ("score", "sick_predicted", "baseline", "signal")
+
+
+class PostScores:
+    """`score_posts` in bounded memory: iterate for batches of its table, then print the summary."""
+
+    def __init__(
+        self,
+        posts: Source,
+        *,
+        model: PostModel | str | os.PathLike[str] | None = None,
+        prevalence: float | None = None,
+        **reading: Unpack[ReadOptions],
+    ) -> None:
+        warm_up()
+        if not isinstance(model, PostModel):
+            model = shipped_model() if model is None else load_model(model)
+        self._model, self._stream = model, Stream(posts, POSTS, Reading(**reading))
+        self._prevalence = checked_prevalence(
+            model.prevalence if prevalence is None else prevalence
+        )
+        self._scored = self._flagged = 0
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        for rows, given in self._stream:
+            margins = self._model.margins(rows["text"])
+            scores = self._model.probabilities(margins, self._prevalence)
+            self._scored += len(margins)
+            self._flagged += int(np.count_nonzero(margins > 0))
+            taken = [*given.columns, *_ADDED]
+            given = given.rename(
+                {name: unused_name(name, taken) for name in _ADDED if name in given}
+            )
+            yield given.with_columns(
+                score=scores,
+                sick_predicted=(margins > 0).astype(np.int8),
+                # Ill people mostly write ordinary posts too, so a low score must say nothing.
+                baseline=np.minimum(scores, self._prevalence),
+                signal=pl.repeat(SIGNAL, pl.len()),
+            )
+
+    def warn(self) -> None:
+        if self._stream.tally.dropped[BROKEN]:
+            warnings.warn(str(self._stream.tally), InputWarning, stacklevel=3)
+
+    def __str__(self) -> str:
+        return (
+            f"{self._stream.tally}\n{plural(self._scored, 'post')} scored, {self._flagged:,} "
+            f"flagged as sick, at a prevalence of {self._prevalence:g}. A score is no diagnosis."
+        )
+
+
+def score_posts(
+    posts: Source,
+    *,
+    model: PostModel | str | os.PathLike[str] | None = None,
+    prevalence: float | None = None,
+    **reading: Unpack[ReadOptions],
+) -> pl.DataFrame:
+    """The posts, each with the probability that its author says that they are ill.
+
+    >>> posts = pl.DataFrame({"text": ["in bed with a fever and a cough", "sick of this rain"]})
+    >>> score_posts(posts)["sick_predicted"].to_list()
+    [1, 0]
+    """
+    scores = PostScores(posts, model=model, prevalence=prevalence, **reading)
+    table = pl.concat(scores)
+    scores.warn()
+    return table
+
+
+def checked_prevalence(prevalence: float) -> float:
+    if not 1e-8 <= prevalence <= 0.999:
+        raise InputError(f"--prevalence must be above 0 and below 1, not {prevalence}.")
+    return prevalence
