@@ -30,5 +30,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev,studies,transformer]'
+	$(INSTALL) '.[dev,audio,studies]'
 	touch $@

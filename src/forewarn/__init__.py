@@ -1,11 +1,16 @@
 """Who is probably infected today, and why."""
 
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from forewarn.errors import ClusterError, InputError, InputWarning
+from forewarn.errors import ClusterError, InputError, InputWarning, needing_extra
 
 if TYPE_CHECKING:
+    from forewarn.audio.evaluation import Evaluation
+    from forewarn.audio.model import AudioModel, load_audio_model
+    from forewarn.audio.scoring import score_audio
+    from forewarn.audio.training import evaluate_audio, train_audio
     from forewarn.colocation.contacts import colocate
     from forewarn.engines.infection.ranking import Assessment, assess, explain, rank
     from forewarn.engines.sharetrace.reachability import reach
@@ -22,7 +27,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Assessment",
+    "AudioModel",
     "ClusterError",
+    "Evaluation",
     "InputError",
     "InputWarning",
     "PostModel",
@@ -32,15 +39,19 @@ __all__ = [
     "assess",
     "colocate",
     "community",
+    "evaluate_audio",
     "explain",
     "exposure",
     "fit_spread",
+    "load_audio_model",
     "rank",
     "reach",
+    "score_audio",
     "score_posts",
     "spread",
     "symptom_scores",
     "trace",
+    "train_audio",
     "train_posts",
     "write_report",
     "write_spread_report",
@@ -49,6 +60,10 @@ __all__ = [
 
 # Imported on first use, so that `forewarn --help` need not wait for Polars and Numba.
 _HOMES = {
+    "audio.evaluation": ("Evaluation",),
+    "audio.model": ("AudioModel", "load_audio_model"),
+    "audio.scoring": ("score_audio",),
+    "audio.training": ("evaluate_audio", "train_audio"),
     "colocation.contacts": ("colocate",),
     "engines.infection.ranking": ("Assessment", "assess", "explain", "rank"),
     "engines.sharetrace.reachability": ("reach",),
@@ -68,7 +83,8 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"forewarn.{home}"), name)
+            with needing_extra("audio") if home.startswith("audio.") else nullcontext():
+                return getattr(import_module(f"forewarn.{home}"), name)
     raise AttributeError(f"module 'forewarn' has no attribute {name!r}")
 
 

@@ -19,3 +19,9 @@ SECOND_STAGE = "distilbert/distilroberta-base"
 RADIUS = 100.0
 WITHIN = "1h"
 MAX_PAIRS = 100_000_000
+
+FRONT_ENDS = ("whisper", "logmel", "raw")
+FRONT_END = "whisper"
+WHISPER = "openai/whisper-tiny"
+AUDIO_DAYS = 4
+AUDIO_EPOCHS = 30

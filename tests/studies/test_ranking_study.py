@@ -2,8 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from forewarn.concordance import area_under_curve
 from forewarn.studies import covid, flu
-from forewarn.studies.measures import area_under_curve, average_precision, ratio
+from forewarn.studies.measures import average_precision, ratio
 from forewarn.studies.rankers import OURS, RANKERS
 
 

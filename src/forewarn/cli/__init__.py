@@ -12,9 +12,9 @@ from forewarn.startup import start_quickly
 
 
 def main() -> None:
-    start_quickly(
-        with_scipy=sys.argv[1:2] == ["study"] or "--model" in str(sys.argv) or "train" in sys.argv
-    )
+    # A model of the user's own may hold a transformer, whose library loads SciPy.
+    words = {word.partition("=")[0] for word in sys.argv}
+    start_quickly(with_scipy=not words.isdisjoint({"audio", "study", "train", "--model"}))
     log = logging.getLogger("forewarn")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

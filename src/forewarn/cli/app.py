@@ -2,6 +2,7 @@
 
 import click
 
+from forewarn.cli.audio import audio
 from forewarn.cli.colocate import colocate
 from forewarn.cli.demo import demo
 from forewarn.cli.exposure import exposure, reach
@@ -13,7 +14,19 @@ from forewarn.cli.symptoms import symptoms
 
 
 @click.group(
-    commands=[demo, exposure, reach, rank, explain, symptoms, posts, colocate, spread, study],
+    commands=[
+        demo,
+        exposure,
+        reach,
+        rank,
+        explain,
+        symptoms,
+        audio,
+        posts,
+        colocate,
+        spread,
+        study,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="forewarn")

@@ -36,6 +36,12 @@ as_of = option("--as-of", metavar="TIME", help="The window's end.  [default: the
 out = option(
     "--out", "-o", type=FILE, metavar="FILE", help="Write csv, tsv, parquet, xlsx, json or jsonl."
 )
+prevalence = option(
+    "--prevalence",
+    default=defaults.BASELINE,
+    metavar="SHARE",
+    help="The share of the community that is infected.",
+)
 nearness = together(
     option("--radius", type=float, metavar="M", help="The most metres apart.  [default: 100]"),
     option(

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from forewarn import defaults
 from forewarn.cli import options
 from forewarn.cli.console import check_out, say, show_result
 from forewarn.cli.options import FILE, option
@@ -98,3 +99,26 @@ def posts(out: Path | None, **arguments: Any) -> None:
         from forewarn.studies.posts import study_posts
 
     show_result(study_posts(**arguments), out, whole=True)
+
+
+@study.command()
+@_needed_data
+@option(
+    "--front-end",
+    "front_ends",
+    type=click.Choice(defaults.FRONT_ENDS),
+    multiple=True,
+    default=defaults.FRONT_ENDS,
+    metavar="NAME",
+    help="Which to try on the real coughs. Repeatable.",
+)
+@option("--people", type=click.IntRange(0), default=150, metavar="N", help="In a simulated series.")
+@option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For folds and series.")
+@options.out
+def audio(out: Path | None, **arguments: Any) -> None:
+    """Evaluate the audio model on real coughs, and its forecasts on simulated series."""
+    check_out(out, {})
+    with needing_extra("audio"):
+        from forewarn.studies.audio import study_audio
+
+    show_result(study_audio(**arguments), out, whole=True)

@@ -6,20 +6,14 @@ from typing import Any
 import click
 
 import forewarn
-from forewarn import defaults
 from forewarn.cli import options
 from forewarn.cli.console import check_out, say, show_result
-from forewarn.cli.options import FILE, option
+from forewarn.cli.options import FILE
 
 
 @click.command()
 @click.argument("answers", type=FILE)
-@option(
-    "--prevalence",
-    default=defaults.BASELINE,
-    metavar="SHARE",
-    help="The share of the community that is infected.",
-)
+@options.prevalence
 @options.out
 @options.reading
 def symptoms(out: Path | None, **arguments: Any) -> None:

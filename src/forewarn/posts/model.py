@@ -1,6 +1,5 @@
 """A trained model of posts: two linear SVMs over phrases, and what their margins mean."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -10,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
-from forewarn.errors import InputError, needing_extra
+from forewarn.errors import needing_extra
 from forewarn.kernels import Floats, Singles, frozen, in_parallel, inlined, kernel, spans
+from forewarn.model_files import Arrays, part, reading_model, under, write_model
 from forewarn.posts.words import (
     LONGEST_PHRASE,
     MOST_WORDS,
@@ -24,7 +22,6 @@ from forewarn.posts.words import (
     extended,
     read_post,
 )
-from forewarn.tables.write import check_target, replacing
 
 FORMAT = "forewarn-posts-1"
 SHIPPED = Path(__file__).with_name("english.safetensors")
@@ -33,14 +30,13 @@ SHIPPED = Path(__file__).with_name("english.safetensors")
 FINAL, SCREEN = range(2)
 
 _SLOT = np.dtype([("key", "u8"), ("final", "f4"), ("screen", "f4")])
-_READER = "reader."
 
 
 class Reader(NamedTuple):
     """The second stage, a transformer, as it is stored."""
 
     settings: dict[str, Any]
-    tensors: dict[str, NDArray[Any]]
+    tensors: Arrays
 
 
 @dataclass(frozen=True)
@@ -79,8 +75,8 @@ class PostModel:
     def svm_margins(self, posts: pl.Series) -> Floats:
         margins, table = np.empty((len(posts), 2)), self._table
         in_parallel(
-            lambda part: _sum_weights(as_text(posts[part]), table, margins[part]),
-            [part for part in spans(len(posts)) if part.stop > part.start],
+            lambda rows: _sum_weights(as_text(posts[rows]), table, margins[rows]),
+            [rows for rows in spans(len(posts)) if rows.stop > rows.start],
         )
         return margins + self.biases
 
@@ -99,14 +95,12 @@ class PostModel:
         return np.asarray(1 / (1 + np.exp(-log_odds.clip(-20, 20))))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        tensors: dict[str, NDArray[Any]] = {"keys": self.keys, "weights": self.weights}
+        arrays: Arrays = {"keys": self.keys, "weights": self.weights}
         facts = {name: getattr(self, name) for name in _FACTS}
         if self.reader is not None:
-            tensors |= {_READER + name: each for name, each in self.reader.tensors.items()}
+            arrays |= under("reader", self.reader.tensors)
             facts["reader"] = self.reader.settings
-        check_target(Path(path), ())
-        with replacing(Path(path)) as draft:
-            draft.write_bytes(save(tensors, {FORMAT: json.dumps(facts)}))
+        write_model(path, FORMAT, arrays, facts)
 
     @cached_property
     def _table(self) -> NDArray[np.void]:
@@ -127,22 +121,12 @@ _FACTS = ("biases", "slope", "intercept", "prevalence", "card")
 
 
 def load_model(path: str | os.PathLike[str]) -> PostModel:
-    try:
-        with safe_open(Path(path).expanduser(), "numpy") as file:
-            facts = json.loads((file.metadata() or {})[FORMAT])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        keys = tensors.pop("keys").astype(np.uint64)
-        weights = tensors.pop("weights").astype(np.float32).reshape(len(keys), 2)
+    with reading_model(path, FORMAT, "posts train") as (arrays, facts):
+        keys = arrays["keys"].astype(np.uint64)
+        weights = arrays["weights"].astype(np.float32).reshape(len(keys), 2)
         if "reader" in facts:
-            stored = {name.removeprefix(_READER): each for name, each in tensors.items()}
-            facts["reader"] = Reader(facts["reader"], stored)
+            facts["reader"] = Reader(facts["reader"], part("reader", arrays))
         return PostModel(keys, weights, **facts)
-    except OSError as error:
-        raise InputError(f"Cannot read the model {path}: {error.strerror or error}") from None
-    except (SafetensorError, KeyError, TypeError, ValueError):
-        raise InputError(
-            f"{path} is not a model from `forewarn posts train`, or is from a later version."
-        ) from None
 
 
 @cache

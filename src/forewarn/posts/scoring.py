@@ -16,10 +16,9 @@ from forewarn.tables.options import Reading, ReadOptions
 from forewarn.tables.read import Source
 from forewarn.tables.schemas import POSTS
 from forewarn.tables.streams import Stream
-from forewarn.tables.table import plural, unused_name
+from forewarn.tables.table import beside, plural
 
 SIGNAL = "posts"
-_ADDED = ("score", "sick_predicted", "baseline", "signal")
 
 
 class PostScores:
@@ -48,17 +47,14 @@ class PostScores:
             scores = self._model.probabilities(margins, self._prevalence)
             self._scored += len(margins)
             self._flagged += int(np.count_nonzero(margins > 0))
-            taken = [*given.columns, *_ADDED]
-            given = given.rename(
-                {name: unused_name(name, taken) for name in _ADDED if name in given}
-            )
-            yield given.with_columns(
-                score=scores,
-                sick_predicted=(margins > 0).astype(np.int8),
+            added = {
+                "score": scores,
+                "sick_predicted": (margins > 0).astype(np.int8),
                 # Ill people mostly write ordinary posts too, so a low score must say nothing.
-                baseline=np.minimum(scores, self._prevalence),
-                signal=pl.repeat(SIGNAL, pl.len()),
-            )
+                "baseline": np.minimum(scores, self._prevalence),
+                "signal": pl.repeat(SIGNAL, len(scores), eager=True),
+            }
+            yield beside(given, pl.DataFrame(added))
 
     def warn(self) -> None:
         if self._stream.tally.dropped[BROKEN]:

@@ -13,17 +13,15 @@ import transformers
 from sklearn.linear_model import LogisticRegression
 from tokenizers import Tokenizer
 
-from forewarn.errors import InputError
 from forewarn.kernels import Flags, Floats
 from forewarn.posts.cascade import Trained
 from forewarn.posts.model import PostModel, Reader
+from forewarn.pretrained import device, loading
 
 _EPOCHS, _BATCH, _RATE, _MOST_TOKENS = 3, 16, 5e-5, 128
 # The first stage passes on all but this share of the sick posts.
 _MISSED = 0.02
 _log = logging.getLogger("forewarn")
-transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
 
 def with_second_stage(first: Trained, posts: pl.Series, sick: Flags, name: str) -> PostModel:
@@ -50,7 +48,7 @@ def restored(reader: Reader) -> Callable[[pl.Series], Floats]:
     kind: Any = transformers.AutoModelForSequenceClassification
     network = kind.from_config(config, trust_remote_code=False)
     network.load_state_dict({name: torch.tensor(each) for name, each in reader.tensors.items()})
-    network.to(_device()).eval()
+    network.to(device()).eval()
     tokenizer = Tokenizer.from_str(reader.settings["tokenizer"])
 
     @torch.inference_mode()
@@ -65,23 +63,15 @@ def restored(reader: Reader) -> Callable[[pl.Series], Floats]:
     return log_odds
 
 
-def _device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
 def _pretrained(name: str) -> tuple[Any, Tokenizer]:
-    options: dict[str, Any] = {"trust_remote_code": False}
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options).backend_tokenizer
+    with loading("--second-stage", name) as safely:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safely).backend_tokenizer
         network = transformers.AutoModelForSequenceClassification.from_pretrained(
-            name, num_labels=1, use_safetensors=True, ignore_mismatched_sizes=True, **options
+            name, num_labels=1, ignore_mismatched_sizes=True, **safely
         )
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"--second-stage: cannot load {name!r}. {cause}") from None
     tokenizer.no_padding()
     tokenizer.enable_truncation(_MOST_TOKENS)
-    return network.float().to(_device()), tokenizer
+    return network.float().to(device()), tokenizer
 
 
 def _tokens(tokenizer: Tokenizer, posts: pl.Series) -> list[list[int]]:
@@ -93,7 +83,7 @@ def _tokens(tokenizer: Tokenizer, posts: pl.Series) -> list[list[int]]:
 
 def _forward(network: Any, batch: Sequence[list[int]]) -> torch.Tensor:
     rows = [torch.tensor(tokens) for tokens in batch]
-    ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1).to(_device())
+    ids = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1).to(device())
     padded = ids.where(ids >= 0, network.config.pad_token_id or 0)
     logits: torch.Tensor = network(input_ids=padded, attention_mask=ids >= 0).logits
     return logits[:, 0]
@@ -112,7 +102,7 @@ def _fine_tune(network: Any, tokens: list[list[int]], sick: Flags) -> None:
         optimiser, lambda step: min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps))
     )
     # Softened, so that its log-odds are on a scale with the SVM's.
-    targets = torch.tensor(np.where(sick, 0.97, 0.03), dtype=torch.float32, device=_device())
+    targets = torch.tensor(np.where(sick, 0.97, 0.03), dtype=torch.float32, device=device())
     rng, lengths = np.random.default_rng(0), np.array(list(map(len, tokens)))
     network.train()
     for epoch in range(_EPOCHS):

@@ -25,12 +25,6 @@ def average_precision(infected_in_order: Flags) -> float:
     return float(precision[infected_in_order].mean())
 
 
-def area_under_curve(values: Floats, infected: Flags) -> float:
-    others = np.sort(values[~infected])
-    below = sum(np.searchsorted(others, values[infected], side) for side in ("left", "right"))
-    return float(np.mean(below) / 2 / len(others))
-
-
 def ratio(tops: Floats, bottoms: Floats | None = None) -> Estimate:
     """A ratio of sums, or a mean, with a 95% interval from resampling the outbreaks."""
     bottoms = np.ones(len(tops)) if bottoms is None else bottoms

@@ -13,11 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from forewarn import defaults
+from forewarn.concordance import area_under_curve
 from forewarn.errors import needing_extra
 from forewarn.kernels import Flags, Floats
 from forewarn.posts.cascade import train_cascade
 from forewarn.posts.model import shipped_model
-from forewarn.studies.measures import area_under_curve, ratio
+from forewarn.studies.measures import ratio
 from forewarn.tables.read import refusing_unreadable
 
 _SETS = {"Flu": "flu_labelled.csv", "MedWeb, in Japanese": "medweb_ja_labelled.csv"}

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from forewarn.concordance import area_under_curve
 from forewarn.errors import InputError
 from forewarn.kernels import Flags
-from forewarn.studies.measures import area_under_curve
 from forewarn.symptoms import Answers, as_answers, fit
 from forewarn.tables.options import Reading
 from forewarn.tables.read import Source, read_table

@@ -67,6 +67,8 @@ def _fit(field: Field, cells: pl.Series) -> int:
     dates = not numeric and _most(cells.str.contains(DATA_CELL))
     if field.kind == "probability":
         return int(_most(numbers.is_between(0, 1)))
+    if field.kind == "text":
+        return int(_most(cells.str.contains(r"\.\w{2,4}$")) and not numeric)  # A file's name.
     if field.kind == "prose":
         return int(not dates and _most(cells.str.contains(" ")))
     if field.kind in ("result", "label"):

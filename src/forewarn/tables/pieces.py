@@ -49,7 +49,7 @@ class Piece:
         table.rows = rows.with_columns(
             pl.col("row").cast(pl.Int64) + self.start, file=pl.lit(str(self.file))
         )
-        return replace(table, cells=pl.DataFrame)
+        return replace(table, given=pl.DataFrame)
 
 
 def pieces_of(folder: Path, reading: Reading) -> list[Piece]:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -144,7 +145,7 @@ class _Reader:
 
         rows = pl.DataFrame({field.name: column.values for field, column in parsed.items()})
         self.tally.read = rows.height + self.tally.dropped.total()
-        table = Table(rows, self.tally, self.sheet.locate, cells=self.sheet.rows.collect)
+        table = Table(rows, self.tally, self.sheet.locate, given=partial(_as_given, self.sheet))
         if skipped is not None:
             table.others = parse_ids(skipped, self.sheet).values.drop_nulls()
         if time := next((parsed[field] for field in parsed if field.name == "time"), None):
@@ -270,7 +271,7 @@ class _Reader:
                 continue
             cells = self.sheet.rows.select(self.cells[field].cast(pl.String)).collect().to_series()
             bad = column.values.is_null()
-            if not field.required:
+            if not field.required or field.may_be_empty:
                 bad &= ~cells.str.strip_chars().str.to_lowercase().fill_null("").is_in(_NOT_GIVEN)
             count += int(bad.sum())
             for row in bad.arg_true()[:SHOWN]:
@@ -285,6 +286,14 @@ class _Reader:
                 f"{self.sheet.name} has {plural(count, 'cell')} that cannot be read:"
                 + first_few(lines, count)
             )
+
+
+def _as_given(sheet: Sheet) -> pl.DataFrame:
+    cells, names = sheet.rows.collect(), list[str]()
+    for position, label in enumerate(sheet.header or [""] * (cells.width - sheet.delimited), 1):
+        names.append(unused_name(label.strip() or f"column_{position}", names))
+    columns = [cells.to_series(position).alias(name) for position, name in enumerate(names)]
+    return pl.DataFrame([unescaped(each) if sheet.delimited else each for each in columns])
 
 
 def _second(pair: tuple[str, int]) -> int:

@@ -29,6 +29,8 @@ class Field:
     # where the table has no column from an earlier one.
     aliases: str = ""
     required: bool = True
+    # For a required column, whether its cells are not.
+    may_be_empty: bool = False
 
     @property
     def tiers(self) -> list[list[str]]:
@@ -223,7 +225,22 @@ SCORED_POSTS = Schema(
     takes_feeds=True,
 )
 
-_SCHEMAS = CONTACTS, SCORES, ANSWERS, TESTS, PEOPLE, VISITS, FRIENDS, FOLLOWS, POSTS, SCORED_POSTS
+RECORDINGS = Schema(
+    "recordings",
+    (
+        Field("file", "text", "filename filepath path audio audiofile recording clip"),
+        # A column named `id` is as likely to number the recordings.
+        replace(_PERSON, aliases=_PERSON.aliases.partition(" | id")[0], required=False),
+        replace(_SCORE_TIME, required=False),
+    ),
+)
+_SICK = Field("sick", "label", "ill issick | covid label class | status result", may_be_empty=True)
+LABELLED_RECORDINGS = Schema("recordings", (*RECORDINGS.fields, _SICK, *SYMPTOM_FIELDS))
+
+_SCHEMAS = (
+    *(CONTACTS, SCORES, ANSWERS, TESTS, PEOPLE, VISITS, FRIENDS, FOLLOWS),
+    *(POSTS, SCORED_POSTS, LABELLED_RECORDINGS),
+)
 FIELD_NAMES = {
     name
     for schema in _SCHEMAS

@@ -12,7 +12,6 @@ import polars as pl
 
 from forewarn.errors import InputError
 from forewarn.tables import feeds, frames
-from forewarn.tables.cells import unescaped
 from forewarn.tables.delimited import delimited_sheet
 from forewarn.tables.files import GZIP, PARQUET, ZIP, data_sheet, file_sheet
 from forewarn.tables.header import Wanted
@@ -27,7 +26,7 @@ from forewarn.tables.read import (
 )
 from forewarn.tables.schemas import Schema
 from forewarn.tables.sheet import Sheet, named_sheet
-from forewarn.tables.table import SHOWN, Tally, unused_name
+from forewarn.tables.table import SHOWN, Tally
 from forewarn.tables.text import as_utf8
 
 BLOCK = 1 << 23
@@ -66,7 +65,7 @@ class Stream:
                 tally.dropped += table.tally.dropped
                 tally.notes = list(dict.fromkeys(tally.notes + table.tally.notes))[:SHOWN]
                 self.reading.check_rows(tally.name, tally.read)
-                given = _as_given(sheet, table.cells())
+                given = table.given()
                 if columns is None:
                     if self.is_alone:
                         check_choices([table], self.reading)
@@ -150,14 +149,6 @@ def _last_row_end(name: str, data: bytes) -> int:
     raise InputError(
         f'Cannot read {name}: a quote (") is not closed, or a row runs on for megabytes.'
     )
-
-
-def _as_given(sheet: Sheet, cells: pl.DataFrame) -> pl.DataFrame:
-    names: list[str] = []
-    for position, label in enumerate(sheet.header or [""] * (cells.width - sheet.delimited), 1):
-        names.append(unused_name(label.strip() or f"column_{position}", names))
-    columns = [cells.to_series(position).alias(name) for position, name in enumerate(names)]
-    return pl.DataFrame([unescaped(each) if sheet.delimited else each for each in columns])
 
 
 def _conformed(name: str, rows: pl.DataFrame, columns: pl.Schema) -> pl.DataFrame:

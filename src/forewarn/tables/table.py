@@ -20,10 +20,12 @@ class Tally:
     merged: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    # What to call the rows in `dropped`.
+    fate: str = "dropped"
 
     def __str__(self) -> str:
         fates = {"merged": self.merged, "outside the window": self.outside}
-        fates |= {f"dropped ({reason})": count for reason, count in self.dropped.items()}
+        fates |= {f"{self.fate} ({reason})": count for reason, count in self.dropped.items()}
         counts = [f"{count:,} {fate}" for fate, count in fates.items() if count]
         line = ", ".join([f"{self.name}: {plural(self.read, 'row')} of {self.kind} read", *counts])
         return "\n".join([line, *(f"  {note}" for note in self.notes)])
@@ -45,8 +47,8 @@ class Table:
     others: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.Int64))
     # The keys of `--column` that this table had a use for.
     choices_met: set[str] = field(default_factory=set)
-    # The same rows, with all the source's columns, by position and unchecked.
-    cells: Callable[[], pl.DataFrame] = pl.DataFrame
+    # The same rows, with all the source's columns as they were given.
+    given: Callable[[], pl.DataFrame] = pl.DataFrame
     # In a digest of a table that is held elsewhere: how many rows each stands for.
     weights: pl.Series | None = None
 
@@ -75,6 +77,14 @@ def unused_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def beside(given: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+    """A user's columns, then ours. One of theirs that has the name of one of ours makes way."""
+    taken = [*given.columns, *added.columns]
+    return given.rename(
+        {name: unused_name(name, taken) for name in added.columns if name in given}
+    ).hstack(added)
 
 
 def first_few(lines: Sequence[str], count: int) -> str:

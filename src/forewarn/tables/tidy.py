@@ -51,6 +51,11 @@ def tidy(sheet: Sheet, cells: Mapping[Field, pl.Expr], tally: Tally) -> tuple[Sh
         others = [empty[field] for field in empty if field != person]
         says_so = pl.any_horizontal(pl.col(pl.String) == "no data", False)
         reasons["no data"] = pl.all_horizontal(says_so, ~empty[person], *others)
+        # As `audio score` leaves a recording that it could not use.
+        score = next((field for field in empty if field.name == "score"), None)
+        if score and "problem" in (sheet.header or ()):
+            problem = pl.col(str((sheet.header or []).index("problem")))
+            reasons["no score"] = empty[score] & ~_is_empty(problem, rows)
 
     fate = pl.when(blank).then(pl.lit("blank"))
     fates = rows.select(

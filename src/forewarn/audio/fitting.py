@@ -1,0 +1,172 @@
+"""Fit one network to some rows of a series: the direct path first, then the Reformer on the rest."""
+
+import logging
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from forewarn.audio.checkpoints import Checkpoint
+from forewarn.audio.direct import fit_direct
+from forewarn.audio.fronts import clip_by_clip
+from forewarn.audio.network import OUTPUTS, Network, Shape
+from forewarn.audio.series import Series, balanced, folds_by_person
+from forewarn.kernels import Floats, Ints
+from forewarn.model_files import Arrays, part, under
+from forewarn.pretrained import device
+
+_BATCH, _RATE, _DECAY = 32, 1e-3, 0.05
+# A pass is kept if it lowers the loss on the people who are set aside by this share. Training ends
+# after so many passes that do not.
+_GAIN, _PATIENCE = 0.01, 4
+_RUNNING = "running"
+_log = logging.getLogger("forewarn")
+
+
+class Fitted(NamedTuple):
+    network: Network
+    # What the direct path chose, and how many passes of the Reformer were kept.
+    account: str
+
+
+def fit_network(
+    series: Series,
+    rows: Ints,
+    strata: Ints,
+    epochs: int,
+    seed: int,
+    name: str,
+    checkpoint: Checkpoint,
+) -> Fitted:
+    """Each window is trained on its own day's label and on the next two, whose sound it lacks."""
+    directs = [fit_direct(series, rows, output, strata, seed) for output in range(OUTPUTS)]
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        network = _new_network(series, rows)
+        network.direct[:] = torch.tensor(np.column_stack([each.weights for each in directs]))
+        lessons = np.stack(
+            [
+                np.column_stack([each.held_out for each in directs]),
+                np.nan_to_num(series.labels[rows]),
+                np.column_stack(
+                    [balanced(labels, strata[rows]) for labels in series.labels[rows].T]
+                ),
+            ]
+        )
+        passes = _Training(network, series, rows, lessons, seed).run(epochs, name, checkpoint)
+    account = f"direct path from {directs[0].choice}; {passes} passes of the Reformer kept"
+    return Fitted(network.cpu().eval(), account)
+
+
+@torch.inference_mode()
+def log_odds(network: Network, series: Series, rows: Ints) -> Floats:
+    """On the processor and one row at a time, so that no device or batch can change a bucket."""
+    weights, found = network.direct.numpy(), np.empty((len(rows), OUTPUTS))
+    has_learned = bool(network.head.weight.any())
+    with clip_by_clip():
+        for place, row in enumerate(rows):
+            summary = np.concatenate([*(block[row] for block in series.summaries), [1.0]])
+            found[place] = summary @ weights
+            if has_learned:
+                found[place] += network(*series.batch(rows[place : place + 1]))[0].numpy()
+    return found
+
+
+def as_tensors(arrays: Arrays) -> dict[str, Tensor]:
+    return {name: torch.tensor(each) for name, each in arrays.items()}
+
+
+def _new_network(series: Series, rows: Ints) -> Network:
+    example = series.inputs[0]
+    summaries = sum(block.shape[1] for block in series.summaries)
+    network = Network(
+        Shape(series.windows.shape[1], example.shape[1] if example.ndim > 1 else 0, summaries)
+    )
+    if example.ndim > 1:
+        tokens = torch.tensor(np.concatenate([series.inputs[row] for row in rows]))
+        network.centre[:], network.spread[:] = tokens.mean(0), tokens.std(0) + 1e-3
+    return network
+
+
+class _Training:
+    def __init__(
+        self, network: Network, series: Series, rows: Ints, lessons: Floats, seed: int
+    ) -> None:
+        """`lessons` are the direct path's log-odds, the labels and their weights."""
+        self.network, self.series, self.rows, self.seed = network.to(device()), series, rows, seed
+        self.lessons = torch.tensor(lessons, dtype=torch.float32, device=device())
+        aside = folds_by_person(series.people[rows], lessons[1].max(axis=1), 5, seed + 1) == 0
+        used = lessons[2].any(axis=1)
+        self.taught, self.aside = np.flatnonzero(used & ~aside), np.flatnonzero(used & aside)
+        self.optimiser = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=_DECAY)
+
+    def run(self, epochs: int, name: str, checkpoint: Checkpoint) -> int:
+        if not (len(self.taught) and len(self.aside)):
+            return 0
+        best, state = self._weights(), {"name": name, "done": 0, "kept": 0, "loss": self._trial()}
+        arrays, saved = checkpoint.sections.get(_RUNNING, ({}, None))
+        if saved and saved["name"] == name:
+            best, state = part("best", arrays), saved
+            self._restore(arrays)
+        at: dict[str, Any] = state
+        while at["done"] < min(
+            epochs, at["kept"] + _PATIENCE * (1 if self.series.summaries else 2)
+        ):
+            self._pass(np.random.default_rng([self.seed, at["done"]]))
+            at["done"], loss = at["done"] + 1, self._trial()
+            if loss < (1 - _GAIN) * at["loss"]:
+                best, at["kept"], at["loss"] = self._weights(), at["done"], loss
+            _log.info(
+                "%s, pass %d: loss %.3f on people set aside (best %.3f)",
+                name,
+                at["done"],
+                loss,
+                at["loss"],
+            )
+            checkpoint.keep(_RUNNING, under("best", best) | self._state(), at)
+        self.network.load_state_dict(as_tensors(best))
+        return int(at["kept"])
+
+    def _pass(self, rng: np.random.Generator) -> None:
+        self.network.train()
+        for batch in np.array_split(rng.permutation(self.taught), -(-len(self.taught) // _BATCH)):
+            windows, present = self.series.batch(self.rows[batch])
+            # The same sound a little later, and the ends of a clip joined, is as good an example.
+            windows = windows.roll(int(rng.integers(windows.shape[3])), 3)
+            (self._loss(batch, windows, present) / len(batch)).backward()  # type: ignore[no-untyped-call]
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+            self.optimiser.step()
+            self.optimiser.zero_grad()
+
+    @torch.no_grad()
+    def _trial(self) -> float:
+        self.network.eval()
+        batches = np.array_split(self.aside, -(-len(self.aside) // _BATCH))
+        total = sum(
+            float(self._loss(each, *self.series.batch(self.rows[each]))) for each in batches
+        )
+        return total / float(self.lessons[2, self.aside].sum())
+
+    def _loss(self, batch: Ints, windows: Tensor, present: Tensor) -> Tensor:
+        direct, labels, weights = self.lessons[:, batch]
+        found = direct + self.network(windows.to(device()), present.to(device()))
+        return torch.nn.functional.binary_cross_entropy_with_logits(
+            found, labels, weights, reduction="sum"
+        )
+
+    def _weights(self) -> Arrays:
+        return {name: each.cpu().numpy().copy() for name, each in self.network.state_dict().items()}
+
+    def _state(self) -> Arrays:
+        arrays = under("now", self._weights())
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            arrays |= under(f"optimiser.{index}", moments)
+        return arrays
+
+    def _restore(self, arrays: Arrays) -> None:
+        self.network.load_state_dict(as_tensors(part("now", arrays)))
+        moments = part("optimiser", arrays)
+        indices = {name.partition(".")[0] for name in moments}
+        state = {int(index): as_tensors(part(index, moments)) for index in indices}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})

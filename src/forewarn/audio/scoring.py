@@ -1,0 +1,51 @@
+"""Users' recordings to a scores table."""
+
+import os
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from forewarn import defaults
+from forewarn.audio.evaluation import NO_DIAGNOSIS
+from forewarn.audio.model import AudioModel, load_audio_model
+from forewarn.audio.network import OUTPUTS
+from forewarn.audio.recordings import hear_recordings, read_recordings
+from forewarn.tables.options import Reading, ReadOptions
+from forewarn.tables.read import Source
+from forewarn.tables.table import beside
+
+SIGNAL = "audio"
+
+
+def score_audio(
+    recordings: Source,
+    *,
+    model: AudioModel | str | os.PathLike[str],
+    prevalence: float = defaults.BASELINE,
+    **reading: Unpack[ReadOptions],
+) -> pl.DataFrame:
+    """The table, with each recording's `score` and forecasts, or else its `problem`."""
+    return score_with_summary(recordings, model, prevalence, **reading)[0]
+
+
+def score_with_summary(
+    recordings: Source,
+    model: AudioModel | str | os.PathLike[str],
+    prevalence: float,
+    **reading: Unpack[ReadOptions],
+) -> tuple[pl.DataFrame, str]:
+    table = read_recordings(recordings, Reading(**reading), labelled=False)
+    model = load_audio_model(model)
+    heard = hear_recordings(table, model.front, model.network.shape.stamps)
+    scores = np.full((heard.given.height, OUTPUTS), np.nan)
+    scores[heard.places.to_numpy()] = model.scores(heard.series, prevalence)
+    added = pl.DataFrame(scores, ["score", "score_day1", "score_day2"], orient="row").fill_nan(None)
+    added = added.with_columns(
+        heard.problems,
+        baseline=pl.repeat(prevalence, pl.len()),
+        signal=pl.repeat(SIGNAL, pl.len()),
+        note=pl.repeat(NO_DIAGNOSIS, pl.len()),
+    )
+    heard.tally.fate = "not scored"
+    return beside(heard.given, added), f"{heard.tally}\n{model.evaluation}"

@@ -1,0 +1,30 @@
+"""Other people's pretrained models, from Hugging Face or a folder, and the device to run them on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+
+from forewarn.errors import InputError
+
+
+def device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@contextmanager
+def loading(option: str, name: str) -> Iterator[dict[str, Any]]:
+    """Yields the settings under which loading runs no code and unpickles nothing."""
+    talk: Any = transformers.logging
+    verbosity = talk.get_verbosity()
+    talk.set_verbosity_error()
+    talk.disable_progress_bar()
+    try:
+        yield {"use_safetensors": True, "trust_remote_code": False}
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{option}: cannot load {name!r}. {cause}") from None
+    finally:
+        talk.set_verbosity(verbosity)
