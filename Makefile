@@ -21,6 +21,7 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/actors.py
 	$(BIN)/python benchmarks/colocate.py
 	$(BIN)/python benchmarks/posts.py
+	$(BIN)/python benchmarks/audio.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -35,7 +35,7 @@ class Command:
         self.arguments = [os.fspath(argument) for argument in arguments]
 
     def __call__(self):
-        self._run(self.arguments)
+        return self._run(self.arguments)
 
     def gigabytes(self):
         """Run once more, for the peak resident memory."""

@@ -1,4 +1,4 @@
-"""Other people's pretrained models, from Hugging Face or a folder, and the device to run them on."""
+"""Other people's pretrained models, from Hugging Face or a folder, and where to run them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -12,9 +12,12 @@ import forewarn
 from forewarn import InputError, InputWarning
 from forewarn.audio import checkpoints, fitting
 from forewarn.audio.evaluation import Proof
+from forewarn.audio.fronts import RawFront
 from forewarn.audio.network import RAW_TOKENS, Network, Shape
+from forewarn.audio.recordings import hear_recordings, read_recordings
 from forewarn.audio.series import folds_by_person
 from forewarn.concordance import area_under_curve
+from forewarn.tables.options import Reading
 
 QUICK = {"front_end": "logmel", "epochs": 0}
 
@@ -83,8 +86,8 @@ def busy_model(request, model):
     network = Network(Shape(4, 0, 0) if is_raw else model.network.shape).eval()
     for weights in network.parameters():
         torch.nn.init.normal_(weights, std=0.2)
-    front = type(model.front).__base__() if is_raw else model.front
-    evaluation = replace(model.evaluation, proofs=[Proof(1, 0)] * 3)
+    front = RawFront() if is_raw else model.front
+    evaluation = replace(model.evaluation, proofs=[[Proof(1, 0)] * 2] * 3)
     return replace(
         model, front_end=request.param, front=front, network=network, evaluation=evaluation
     )
@@ -149,6 +152,23 @@ def test_a_model_of_how_people_were_recruited_moves_no_score(tmp_path, confounde
         assert 0.3 < auc(model.evaluation, "site = 1") < 0.7
 
 
+def test_a_proof_on_one_kind_of_line_does_not_hold_for_another(model, tmp_path):
+    table = recorded(tmp_path, one_each(2, hoarse=1.0, rate=[8000, 44_100]))
+    telephone, full = forewarn.score_audio(table, model=model)["score"]
+    assert telephone == 0.05 < full
+
+
+def test_raw_audio_learns_a_plain_sign(tmp_path):
+    sick = np.arange(50) % 2
+    table = recorded(tmp_path, one_each(50, sick=sick, hoarse=3.0 * sick, seconds=9))
+    front = RawFront()
+    series = hear_recordings(read_recordings(table, Reading(), labelled=True), front, 4).series
+    rows, nowhere = np.arange(50), checkpoints.Checkpoint(None, "")
+    network, _ = fitting.fit_network(series, rows[:40], 0 * rows, 12, 0, "", nowhere)
+    found = fitting.log_odds(network, series, rows[40:])[:, 0]
+    assert area_under_curve(found, series.labels[40:, 0] == 1) > 0.9
+
+
 def test_knowing_a_voice_is_no_proof(tmp_path):
     people = one_each(40, hoarse=np.random.default_rng(1).random(40) * 2, sick=np.arange(40) % 2)
     table = recorded(tmp_path, people.join(pl.DataFrame({"take": range(4)}), how="cross"))
@@ -170,7 +190,7 @@ def test_a_model_is_tried_only_on_people_it_never_heard(model, diary, folder):
 def test_an_interrupted_run_goes_on_to_the_same_model(tmp_path, monkeypatch):
     table = recorded(tmp_path, one_each(24, sick=np.arange(24) % 2, hoarse=np.arange(24) % 2 * 3))
     options, keep, saves = {"front_end": "raw", "epochs": 3}, checkpoints.Checkpoint.keep, []
-    monkeypatch.setattr(fitting, "_GAIN", -1)  # Keep every pass.
+    monkeypatch.setattr(fitting, "_ALONE", (-1, 8))  # Keep every pass.
     whole = forewarn.train_audio(table, **options)
     assert whole.network.head.weight.any()
 

@@ -292,3 +292,9 @@ def test_tables_with_next_to_nothing_in_them(window):
     assert 0 < run.table()["probability"].item() < 0.01
     assert any("Nobody in the window" in warning for warning in run.summary.warnings)
     assert np.isfinite(run.explain("P")["probability"][0])
+
+
+def test_several_people_tables_are_refused():
+    town = forewarn.community(50)
+    with pytest.raises(forewarn.InputError, match="one people table"):
+        forewarn.rank(town.contacts, tests=town.tests, people=[town.people, town.people])

@@ -84,23 +84,24 @@ def _channels(data: bytes) -> tuple[Singles, int]:
     ) as file:
         if not file.streams.audio:
             raise UnusableError("empty: the file has no sound track")
-        stream, parts, count = file.streams.audio[0], [], 0
-        stream.thread_count = 1
-        as_floats = av.AudioResampler("fltp")
+        stream, sound = file.streams.audio[0], av.AudioFifo()
+        stream.codec_context.thread_count = 1
         for packet in file.demux(stream):
             try:
                 frames = packet.decode()
             except av.InvalidDataError:  # A tag or a cut at the end spoils only its own packet.
                 continue
             for frame in frames:
-                rate = frame.sample_rate
-                parts += [each.to_ndarray() for each in as_floats.resample(frame)]
-                count += frame.samples
-                if count > MOST_SECONDS * rate or count * frame.layout.nb_channels > _MOST_SAMPLES:
-                    raise UnusableError(f"too long: the limit is {MOST_SECONDS} s")
-    if not count:
+                frame.pts = None
+                sound.write(frame)
+            if frames and sound.samples > min(
+                MOST_SECONDS * sound.sample_rate, _MOST_SAMPLES / sound.layout.nb_channels
+            ):
+                raise UnusableError(f"too long: the limit is {MOST_SECONDS} s")
+    if (whole := sound.read()) is None:
         raise UnusableError("empty: the file has a header but no sound")
-    return np.concatenate(parts, axis=1, dtype=np.float32), rate
+    parts = [each.to_ndarray() for each in av.AudioResampler("fltp").resample(whole)]
+    return np.concatenate(parts, axis=1, dtype=np.float32), whole.sample_rate
 
 
 def _resampled(samples: Singles, rate: int) -> Singles:

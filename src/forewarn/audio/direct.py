@@ -29,7 +29,7 @@ class Direct(NamedTuple):
 
 
 def ridge(x: Floats, y: Floats, weights: Floats, strengths: Floats = RIDGES) -> Floats:
-    """A column of coefficients for each strength, with the constant last. It predicts 0 on average."""
+    """A column of coefficients for each strength, the constant last. Predictions average 0."""
     centre, spread = np.average(x, axis=0, weights=weights), x.std(axis=0) + 1e-6
     root = np.sqrt(weights / weights.sum())
     scaled = torch.tensor((x - centre) / (spread * np.sqrt(x.shape[1])) * root[:, None]).float()
@@ -49,15 +49,15 @@ def predicted(x: Floats, coefficients: Floats) -> Floats:
     return np.asarray(x @ coefficients[:-1] + coefficients[-1])
 
 
-def fit_direct(series: Series, rows: Ints, output: int, strata: Ints, seed: int) -> Direct:
+def fit_direct(series: Series, rows: Ints, output: int, strata: Ints, seed: int) -> Direct | None:
+    """None if the rows have too few labels of either kind, or no summaries."""
     sizes = [block.shape[1] for block in series.summaries]
     labels, strata = series.labels[rows, output], strata[rows]
     weights = balanced(labels, strata)
     folds = folds_by_person(series.people[rows], labels, _FOLDS, seed)
-    nothing = Direct(np.zeros(sum(sizes) + 1), np.zeros(len(rows)), "nothing")
     used = weights > 0
     if not sizes or any(len(np.unique(labels[used & (folds != f)])) < 2 for f in range(_FOLDS)):
-        return nothing
+        return None
     plain = np.hstack(series.summaries)[rows].astype(np.float64)
     copies = np.hstack(series.varied)[rows].astype(np.float64) if series.varied else None
     block_of = np.repeat(np.arange(len(sizes)), sizes)

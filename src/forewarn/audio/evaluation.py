@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from forewarn.audio.direct import predicted, ridge
+from forewarn.audio.fronts import BANDWIDTHS
 from forewarn.audio.series import Series, balanced, folds_by_person
 from forewarn.concordance import resampled_areas
 from forewarn.kernels import Flags, Floats, Ints
@@ -40,21 +41,22 @@ class Evaluation:
 
     table: pl.DataFrame
     calibration: pl.DataFrame
-    # For each outcome, or None where there were too few labels to try.
-    proofs: list[Proof | None]
+    # For each outcome and bandwidth, or None for an outcome with too few labels to try.
+    proofs: list[list[Proof] | None]
 
     @property
     def is_proven(self) -> bool:
-        return bool(self.proofs[0] and self.proofs[0].weight)
+        return any(proof.weight for proof in self.proofs[0] or ())
 
     def __str__(self) -> str:
-        lines = [
-            f"Sick {outcome}: scores keep {proof.weight:.0%} of the model's log-odds."
-            if proof.weight
-            else f"Sick {outcome}: nothing is proven, so every score is the baseline."
-            for outcome, proof in zip(OUTCOMES, self.proofs, strict=True)
-            if proof
-        ]
+        lines = []
+        for outcome, proofs in zip(OUTCOMES, self.proofs, strict=True):
+            if proofs and any(proof.weight for proof in proofs):
+                kept = zip(proofs, BANDWIDTHS, strict=True)
+                shares = " and ".join(f"{each.weight:.0%} at {name}" for each, name in kept)
+                lines.append(f"Sick {outcome}: of the log-odds, scores keep {shares} bandwidth.")
+            elif proofs:
+                lines.append(f"Sick {outcome}: nothing is proven, so every score is the baseline.")
         return "\n".join(
             [*lines, f"{NO_DIAGNOSIS}. A confounder that is not named still counts as proof."]
         )
@@ -65,18 +67,18 @@ class Evaluation:
 
     @staticmethod
     def from_facts(facts: dict[str, Any]) -> "Evaluation":
-        proofs = [each and Proof(*each) for each in facts["proofs"]]
+        proofs = [both and [Proof(*each) for each in both] for both in facts["proofs"]]
         return Evaluation(pl.DataFrame(facts["table"]), pl.DataFrame(facts["calibration"]), proofs)
 
 
 def strata_of(rows: pl.DataFrame, confounders: Sequence[str]) -> Ints:
-    alike = rows.select(pl.struct(*confounders, "rate").rank("dense")).to_series()
+    alike = rows.select(pl.struct(*confounders, "rate", "bandwidth").rank("dense")).to_series()
     return alike.to_numpy().astype(np.int64)
 
 
 def evaluate(series: Series, log_odds: Floats, confounders: Sequence[str], seed: int) -> Evaluation:
     rows = series.rows.with_columns(pl.col("rate").cast(pl.String).alias(_RATE))
-    areas, bins, proofs = [], [], []
+    areas, bins, proofs = [], [], list[list[Proof] | None]()
     for output, outcome in enumerate(OUTCOMES):
         labels = series.labels[:, output]
         # That the sick stay sick is no forecast, so forecasts are judged on the well.
@@ -86,7 +88,9 @@ def evaluate(series: Series, log_odds: Floats, confounders: Sequence[str], seed:
             continue
         trial = _Trial(rows.filter(judged), labels[judged] == 1, confounders, seed)
         areas += [(outcome, *row) for row in trial.areas(log_odds[judged, output])]
-        proofs.append(trial.proof(log_odds[judged, output]))
+        proofs.append(
+            [trial.proof(log_odds[judged, output], each) for each in range(len(BANDWIDTHS))]
+        )
         bins += [(outcome, *row) for row in trial.calibration(log_odds[judged, output])]
     table = pl.DataFrame(areas, _COLUMNS.split(), orient="row").fill_nan(None)
     calibration = pl.DataFrame(
@@ -111,7 +115,7 @@ class _Trial:
         draws = np.random.default_rng(seed).multinomial(
             count, np.full(count, 1 / count), _RESAMPLES
         )
-        self.weights = np.vstack([np.ones(count), draws]).astype(np.float32)[:, self.people]
+        self.weights = np.vstack([np.ones(count), draws])[:, self.people]
 
     def areas(self, log_odds: Floats) -> Iterator[tuple[Any, ...]]:
         everyone = np.ones(len(self.sick), np.bool_)
@@ -128,17 +132,19 @@ class _Trial:
             rivals = {"audio": log_odds[chosen]}
             for rival, x in self._rivals(with_confounders=name == EVERYONE).items():
                 rivals[rival] = self._held_out(x[chosen], chosen, strata)
-            for predictor, values in rivals.items():
-                area = self._area(values, chosen, strata)
+            for predictor, found in rivals.items():
+                area = self._area(found, chosen, strata)
                 yield name, predictor, int(chosen.sum()), int(self.sick[chosen].sum()), *area
 
-    def proof(self, log_odds: Floats) -> Proof:
+    def proof(self, log_odds: Floats, bandwidth: int) -> Proof:
         """The low end of the calibration slope, given the confounders and the clip's length."""
         weights = balanced(self.sick.astype(np.float64), self.strata)
-        _, low, _ = self._area(log_odds, weights >= 0, self.strata)
-        if not low > 0.5:
-            return Proof()
+        weights *= self.rows["bandwidth"].to_numpy() == bandwidth
         used = weights > 0
+        if not _has_enough(self.sick[used], self.people[used]):
+            return Proof()
+        if not self._area(log_odds[used], used, self.strata[used])[1] > 0.5:
+            return Proof()
         strata = pl.Series(self.strata[used]).to_dummies().to_numpy()
         length = np.log(self.rows["seconds"].to_numpy()[used])
         x = np.column_stack([log_odds[used], length - length.mean(), strata])

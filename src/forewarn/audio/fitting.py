@@ -1,4 +1,4 @@
-"""Fit one network to some rows of a series: the direct path first, then the Reformer on the rest."""
+"""Fit one network to some rows of a series: first the direct path, then the Reformer."""
 
 import logging
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from forewarn.audio.checkpoints import Checkpoint
 from forewarn.audio.direct import fit_direct
-from forewarn.audio.fronts import clip_by_clip
+from forewarn.audio.fronts import BANDWIDTHS, clip_by_clip
 from forewarn.audio.network import OUTPUTS, Network, Shape
 from forewarn.audio.series import Series, balanced, folds_by_person
 from forewarn.kernels import Floats, Ints
@@ -17,9 +17,9 @@ from forewarn.model_files import Arrays, part, under
 from forewarn.pretrained import device
 
 _BATCH, _RATE, _DECAY = 32, 1e-3, 0.05
-# A pass is kept if it lowers the loss on the people who are set aside by this share. Training ends
-# after so many passes that do not.
-_GAIN, _PATIENCE = 0.01, 4
+# A pass is kept if it lowers the loss on the people set aside by a share, and training ends after
+# so many that do not. Beside a direct path a small gain is mostly chance. Raw audio starts slowly.
+_BESIDE_DIRECT, _ALONE = (0.03, 4), (0.002, 8)
 _RUNNING = "running"
 _log = logging.getLogger("forewarn")
 
@@ -40,14 +40,21 @@ def fit_network(
     checkpoint: Checkpoint,
 ) -> Fitted:
     """Each window is trained on its own day's label and on the next two, whose sound it lacks."""
-    directs = [fit_direct(series, rows, output, strata, seed) for output in range(OUTPUTS)]
+    summaries = sum(block.shape[1] for block in series.summaries)
+    direct = np.zeros((len(BANDWIDTHS), summaries + 1, OUTPUTS))
+    held_out, choices = np.zeros((len(rows), OUTPUTS)), []
+    for bandwidth, output in np.ndindex(len(BANDWIDTHS), OUTPUTS):
+        chosen = series.bandwidths[rows] == bandwidth
+        if found := fit_direct(series, rows[chosen], output, strata, seed):
+            direct[bandwidth, :, output], held_out[chosen, output] = found.weights, found.held_out
+            choices += [f"{found.choice} for {BANDWIDTHS[bandwidth]} bandwidth"] * (output == 0)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        network = _new_network(series, rows)
-        network.direct[:] = torch.tensor(np.column_stack([each.weights for each in directs]))
+        network = _new_network(series, rows, summaries)
+        network.direct[:] = torch.tensor(direct)
         lessons = np.stack(
             [
-                np.column_stack([each.held_out for each in directs]),
+                held_out,
                 np.nan_to_num(series.labels[rows]),
                 np.column_stack(
                     [balanced(labels, strata[rows]) for labels in series.labels[rows].T]
@@ -55,7 +62,7 @@ def fit_network(
             ]
         )
         passes = _Training(network, series, rows, lessons, seed).run(epochs, name, checkpoint)
-    account = f"direct path from {directs[0].choice}; {passes} passes of the Reformer kept"
+    account = "; ".join([*choices, f"passes of the Reformer kept: {passes}"])
     return Fitted(network.cpu().eval(), account)
 
 
@@ -63,11 +70,11 @@ def fit_network(
 def log_odds(network: Network, series: Series, rows: Ints) -> Floats:
     """On the processor and one row at a time, so that no device or batch can change a bucket."""
     weights, found = network.direct.numpy(), np.empty((len(rows), OUTPUTS))
-    has_learned = bool(network.head.weight.any())
+    has_learned, bandwidths = bool(network.head.weight.any()), series.bandwidths
     with clip_by_clip():
         for place, row in enumerate(rows):
             summary = np.concatenate([*(block[row] for block in series.summaries), [1.0]])
-            found[place] = summary @ weights
+            found[place] = summary @ weights[bandwidths[row]]
             if has_learned:
                 found[place] += network(*series.batch(rows[place : place + 1]))[0].numpy()
     return found
@@ -77,9 +84,8 @@ def as_tensors(arrays: Arrays) -> dict[str, Tensor]:
     return {name: torch.tensor(each) for name, each in arrays.items()}
 
 
-def _new_network(series: Series, rows: Ints) -> Network:
+def _new_network(series: Series, rows: Ints, summaries: int) -> Network:
     example = series.inputs[0]
-    summaries = sum(block.shape[1] for block in series.summaries)
     network = Network(
         Shape(series.windows.shape[1], example.shape[1] if example.ndim > 1 else 0, summaries)
     )
@@ -110,12 +116,11 @@ class _Training:
             best, state = part("best", arrays), saved
             self._restore(arrays)
         at: dict[str, Any] = state
-        while at["done"] < min(
-            epochs, at["kept"] + _PATIENCE * (1 if self.series.summaries else 2)
-        ):
+        gain, patience = _BESIDE_DIRECT if self.series.summaries else _ALONE
+        while at["done"] < min(epochs, at["kept"] + patience):
             self._pass(np.random.default_rng([self.seed, at["done"]]))
             at["done"], loss = at["done"] + 1, self._trial()
-            if loss < (1 - _GAIN) * at["loss"]:
+            if loss < (1 - gain) * at["loss"]:
                 best, at["kept"], at["loss"] = self._weights(), at["done"], loss
             _log.info(
                 "%s, pass %d: loss %.3f on people set aside (best %.3f)",

@@ -18,9 +18,11 @@ from forewarn.kernels import THREADS, Singles
 from forewarn.pretrained import loading
 
 TOKENS = 16
+# A telephone line carries nothing above 4 kHz, so its sounds are of another kind.
+BANDWIDTHS = ("telephone", "full")
 _BANDS, _WINDOW, _HOP = 80, 400, 160
-# Whisper hears only the loudest frames, and only its first layers are used. Those hold the sound
-# rather than the words, and all of it would take six times as long.
+# Whisper's first layers hold the sound rather than the words. They get every other token of the
+# loudest frames, which loses little and takes a fraction of the time.
 _WHISPER_FRAMES, _WHISPER_LAYERS = 256, 2
 
 
@@ -29,6 +31,8 @@ class Heard(NamedTuple):
     inputs: Singles
     # Blocks of numbers that sum up the clip, for the direct path.
     summaries: list[Singles]
+    # One of `BANDWIDTHS`.
+    bandwidth: int
 
 
 class RawFront(nn.Module):
@@ -43,16 +47,19 @@ class RawFront(nn.Module):
     @torch.inference_mode()
     def hear(self, samples: Singles) -> Heard:
         levelled = torch.tensor(samples - samples.mean())
-        return self._hear(levelled / levelled.abs().max().clamp(min=1e-6))
+        sound = levelled / levelled.abs().max().clamp(min=1e-6)
+        bands = _log_mel(sound)
+        power = (10**bands).mean(0)
+        is_full = power[68:].mean() > 1e-6 * power[10:60].mean()  # From 5 kHz, against 0.4 to 3.7.
+        return Heard(*self._hear(sound, bands), int(is_full))
 
-    def _hear(self, sound: Tensor) -> Heard:
-        return Heard(functional.pad(sound, (0, CLIP_SECONDS * RATE - len(sound))).numpy(), [])
+    def _hear(self, sound: Tensor, bands: Tensor) -> tuple[Singles, list[Singles]]:
+        return functional.pad(sound, (0, CLIP_SECONDS * RATE - len(sound))).numpy(), []
 
 
 class MelFront(RawFront):
-    def _hear(self, sound: Tensor) -> Heard:
-        bands = _log_mel(sound)
-        return Heard(_as_tokens(bands), [_spectral_summary(bands)])
+    def _hear(self, sound: Tensor, bands: Tensor) -> tuple[Singles, list[Singles]]:
+        return _as_tokens(bands), [_spectral_summary(bands)]
 
 
 class WhisperFront(RawFront):
@@ -66,18 +73,17 @@ class WhisperFront(RawFront):
         self.settings = encoder.config.to_dict() | {"encoder_layers": _WHISPER_LAYERS}
         self.eval()
 
-    def _hear(self, sound: Tensor) -> Heard:
-        bands = _log_mel(sound)
+    def _hear(self, sound: Tensor, bands: Tensor) -> tuple[Singles, list[Singles]]:
         loudest = (10**bands).sum(1).topk(min(len(bands), _WHISPER_FRAMES)).indices.sort().values
         scaled = (bands[loudest].clamp(min=float(bands.max()) - 8) + 4) / 4
         scaled = scaled.T[None].to(self.places.device)
         states = functional.gelu(self.conv2(functional.gelu(self.conv1(scaled)))).transpose(1, 2)
         summaries = [_spectral_summary(bands), _moments(states[0])]
-        states = states + self.places[: states.shape[1]]
+        states = (states + self.places[: states.shape[1]])[:, ::2]
         for layer in self.layers:
             states = layer(states, None)
             summaries.append(_moments(states[0]))
-        return Heard(_as_tokens(states[0]), summaries)
+        return _as_tokens(states[0]), summaries
 
 
 def new_front(name: str, whisper: str) -> RawFront:
@@ -86,7 +92,7 @@ def new_front(name: str, whisper: str) -> RawFront:
     from transformers import WhisperModel
 
     with loading("--whisper", whisper) as safely:
-        encoder = WhisperModel.from_pretrained(whisper, **safely).float().encoder
+        encoder = WhisperModel.from_pretrained(whisper, dtype=torch.float32, **safely).encoder
     if encoder.config.num_mel_bins != _BANDS:
         raise InputError(f"--whisper: {whisper!r} does not take {_BANDS} mel bands.")
     return WhisperFront(encoder)
@@ -95,7 +101,8 @@ def new_front(name: str, whisper: str) -> RawFront:
 def restored_front(name: str, settings: dict[str, Any]) -> RawFront:
     """With room for the weights of a model file."""
     if name == "whisper":
-        from transformers.models.whisper.modeling_whisper import WhisperConfig, WhisperEncoder
+        from transformers import WhisperConfig
+        from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
         return WhisperFront(WhisperEncoder(WhisperConfig.from_dict(settings)))
     return {"raw": RawFront, "logmel": MelFront}[name]()

@@ -14,7 +14,7 @@ from forewarn import defaults
 from forewarn.audio.decoding import UnusableError, prepared
 from forewarn.audio.evaluation import Evaluation
 from forewarn.audio.fitting import as_tensors, log_odds
-from forewarn.audio.fronts import RawFront, clip_by_clip, restored_front
+from forewarn.audio.fronts import BANDWIDTHS, RawFront, clip_by_clip, restored_front
 from forewarn.audio.network import OUTPUTS, Network, Shape
 from forewarn.audio.series import Series
 from forewarn.errors import InputError
@@ -27,7 +27,7 @@ FORMAT = "forewarn-audio-1"
 
 @dataclass(frozen=True)
 class AudioModel:
-    """Made by `forewarn.train_audio`. Its `evaluation` is from people it had not been trained on."""
+    """Made by `forewarn.train_audio`. Its `evaluation` is on people who were held out."""
 
     front_end: str
     evaluation: Evaluation = field(repr=False)
@@ -41,7 +41,9 @@ class AudioModel:
         if not 0 < prevalence < 1:
             raise InputError(f"--prevalence must be above 0 and below 1, not {prevalence}.")
         found = log_odds(self.network, series, np.arange(series.rows.height))
-        weight, shift = np.array([each or (np.nan, 0) for each in self.evaluation.proofs]).T
+        untried = [(np.nan, 0)] * len(BANDWIDTHS)
+        proofs = np.array([each or untried for each in self.evaluation.proofs])
+        weight, shift = proofs[:, series.bandwidths].T
         odds = np.exp((weight * found + shift).clip(-30, 30)) * prevalence / (1 - prevalence)
         return np.where(weight == 0, prevalence, odds / (1 + odds))
 
@@ -52,7 +54,7 @@ class AudioModel:
         *,
         prevalence: float = defaults.BASELINE,
     ) -> Floats:
-        """Scores shaped (batch, time stamps, 3), from (batch, channel, time stamps, samples) at 16 kHz.
+        """From (batch, channel, time stamps, samples) at 16 kHz to (batch, time stamps, 3).
 
         A day that is not `present`, or whose sound is unusable, is NaN and has no effect.
         """

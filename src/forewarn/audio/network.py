@@ -1,8 +1,8 @@
 """COVIDetector's network: convolutions, a Reformer, further downsampling, and the outputs.
 
 LSH attention sorts all tokens into buckets, so even under a causal mask a later or a padding token
-changes what an earlier one attends to. So the Reformer never sees either: each day has a sequence of
-its own, which holds just the recordings that there are, up to that day.
+changes what an earlier one attends to. So the Reformer never sees either: each day has a sequence
+of its own, which holds just the recordings that there are, up to that day.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers import ReformerConfig, ReformerModel
 
 from forewarn.audio.decoding import CLIP_SECONDS, RATE
-from forewarn.audio.fronts import TOKENS
+from forewarn.audio.fronts import BANDWIDTHS, TOKENS
 
 # Sick on the day itself, and on each of the next two.
 OUTPUTS = 3
@@ -53,7 +53,8 @@ class Network(nn.Module):
         self.head = nn.Linear(WIDTH, OUTPUTS)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
-        self.direct = nn.Buffer(torch.zeros(shape.summaries + 1, OUTPUTS, dtype=torch.float64))
+        direct = torch.zeros(len(BANDWIDTHS), shape.summaries + 1, OUTPUTS, dtype=torch.float64)
+        self.direct = nn.Buffer(direct)
 
     def forward(self, windows: Tensor, present: Tensor) -> Tensor:
         """Log-odds for the last stamp of each window: (batch, channel, time stamps, samples).
@@ -65,8 +66,8 @@ class Network(nn.Module):
         tokens = self.embed(clips) if self.shape.token_width else self.embed(clips[:, None]).mT
         rows, ago = present.nonzero(as_tuple=True)
         tokens, counts = tokens + self.days_ago[ago], present.sum(1)
-        found = tokens.new_zeros(len(present), OUTPUTS)
-        for count in counts.unique().tolist():
+        found: Tensor = tokens.new_zeros(len(present), OUTPUTS)
+        for count in set(counts.tolist()):
             sequences = tokens[counts[rows] == count].reshape(-1, count * self.tokens, WIDTH)
             with torch.random.fork_rng():  # It reseeds the global generator for its rotations.
                 states = self.reformer(inputs_embeds=sequences).last_hidden_state
@@ -93,7 +94,7 @@ def reformer(longest: int) -> nn.Module:
         "hidden_dropout_prob": 0.0,
         "lsh_attention_probs_dropout_prob": 0.0,
     }
-    model: nn.Module = ReformerModel(ReformerConfig.from_dict(settings))  # type: ignore[no-untyped-call]
+    model: nn.Module = ReformerModel(ReformerConfig.from_dict(settings))
     return model
 
 

@@ -19,7 +19,7 @@ MISSED = -1
 class Series:
     """A row for each usable recording."""
 
-    # `person` (a number), `seconds`, `rate`, any confounders and any symptoms.
+    # `person` (a number), `seconds`, `rate`, `bandwidth`, any confounders and any symptoms.
     rows: pl.DataFrame
     inputs: Sequence[Singles]
     # By block. The second list is of the clips' varied copies, if they were made.
@@ -46,7 +46,9 @@ class Series:
         later = [_on(rows, labelled, ahead) for ahead in range(1, OUTPUTS)]
         today = rows["sick"].fill_null(_on(rows, labelled, 0))
         return Series(
-            rows,
+            rows.with_columns(
+                bandwidth=pl.Series([each.bandwidth for each in heard], dtype=pl.Int64)
+            ),
             [each.inputs for each in heard],
             _by_block(heard),
             _by_block(varied),
@@ -57,6 +59,10 @@ class Series:
     @property
     def people(self) -> Ints:
         return self.rows["person"].to_numpy()
+
+    @property
+    def bandwidths(self) -> Ints:
+        return self.rows["bandwidth"].to_numpy()
 
     def batch(self, rows: Ints) -> tuple[Tensor, Tensor]:
         """The windows of these rows, as the network takes them."""

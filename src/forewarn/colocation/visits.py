@@ -124,5 +124,4 @@ def stable_order(keys: Ints) -> Ints:
     keys <<= bits
     keys |= np.arange(len(keys))
     keys.sort()
-    keys &= (1 << bits) - 1
-    return keys
+    return np.bitwise_and(keys, (1 << bits) - 1, out=keys, dtype=np.int64)

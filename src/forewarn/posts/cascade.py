@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve, roc_auc_score
+from sklearn.metrics import precision_recall_curve
 from sklearn.svm import LinearSVC
 
+from forewarn.concordance import area_under_curve
 from forewarn.kernels import Flags, Floats, Ints
 from forewarn.posts.model import FINAL, SCREEN, PostModel
 from forewarn.posts.words import Keys, phrases, spelled
@@ -19,7 +20,9 @@ COST_RATIO = 100
 # this share of the sick ones for it.
 _MOST_FLAGGED, _MOST_LOST = 0.002, 0.05
 # What a post from the pool counts for, beside a labelled one.
-_PRESUMED_WEIGHT, _CONFIDENT_WEIGHT = 0.1, 0.2
+_CONFIDENT_WEIGHT = 0.2
+# What a sick post counts for in the screen, beside one from the pool.
+_SICK_TO_SCREEN = 10
 _PHRASES_SHOWN = 15
 
 
@@ -62,20 +65,14 @@ def train_cascade(
 
     if len(pool):
         # Hardly any real post is a sick one, so to begin with the whole pool counts as ordinary.
-        presumed = np.where(is_labelled, given * labels, _PRESUMED_WEIGHT)
-        screen, screened = svms.cross_fit(labels, 10 * presumed, priors[:, SCREEN])
+        presumed = np.where(is_labelled, _SICK_TO_SCREEN * given * labels, 1.0)
+        screen, screened = svms.cross_fit(labels, presumed, priors[:, SCREEN])
     else:
-        screen = _Line(priors[:, SCREEN], start.biases[SCREEN] if start else 1e3)
+        screen = _borrowed_screen(start, priors[:, SCREEN], features[labels])
         screened = screen.margins(features)
     loosest_gate = float(np.quantile(screened[labels], _MOST_LOST))
 
-    cost = np.sqrt(COST_RATIO)
-    strict, lenient = (
-        svms.fit(labels, given * np.where(labels, each, 1 / each), priors[:, FINAL]).margins(
-            features
-        )
-        for each in (1 / cost, cost)
-    )
+    strict, lenient = svms.lopsided_margins(given, priors[:, FINAL])
     on_topic = ~is_labelled & (screened > loosest_gate)
     found_sick, found_other = on_topic & (strict > 0), on_topic & (lenient < 0)
     ordinary = ~is_labelled & ~on_topic
@@ -85,11 +82,7 @@ def train_cascade(
     final, judged = svms.cross_fit(labels | found_sick, weights, priors[:, FINAL])
 
     threshold = _best_threshold(sick, judged[:labelled], given[:labelled])
-    gate = min(0.0, loosest_gate)
-    if len(pool):
-        passing = np.where(judged > threshold, screened, screened.min() - 1)[labelled:]
-        gate = min(loosest_gate, float(np.quantile(passing, 1 - _MOST_FLAGGED, method="higher")))
-        gate = max(gate, min(loosest_gate, float(np.quantile(screened[labelled:], 0.95))))
+    gate = min(loosest_gate, _gate(judged[labelled:] > threshold, screened[labelled:]))
     margins = np.minimum(judged - threshold, screened - gate)
     # A real pool has its share of sick posts, which must not count against the likes of them.
     by_margin = labelled + np.argsort(-margins[labelled:], kind="stable")
@@ -105,7 +98,7 @@ def train_cascade(
         "pool_other": int((ordinary | found_other & ~found_sick).sum()),
         "precision": float((flagged & labels).sum() / max(1, flagged[:labelled].sum())),
         "recall": float(flagged[labels].mean()),
-        "auc": float(roc_auc_score(sick, margins[:labelled])),
+        "auc": area_under_curve(margins[:labelled], sick),
         "pool_flagged": float(flagged[labelled:].mean()) if len(pool) else None,
         "phrases": _heaviest(final.weights, keys, features[:labelled], posts),
     }
@@ -115,6 +108,24 @@ def train_cascade(
     closest = by_margin[: labelled // 10] - labelled
     closest = closest[~found_sick[labelled:][closest]]
     return Trained(model, judged[:labelled] - threshold, pool.gather(closest))
+
+
+def _borrowed_screen(start: PostModel | None, weights: Floats, sick_posts: Any) -> _Line:
+    """With no pool to learn from: the screen of `start` if it knows such posts, or else none."""
+    if start is not None:
+        screen = _Line(weights, start.biases[SCREEN])
+        if np.mean(screen.margins(sick_posts) > 0) > 1 - 2 * _MOST_LOST:
+            return screen
+    return _Line(0 * weights, 1e3)
+
+
+def _gate(is_flagged: Flags, screened: Floats) -> float:
+    """The screen's margin that lets few of the pool's posts be flagged, and a twentieth through."""
+    if not len(screened):
+        return 0.0
+    passing = np.where(is_flagged, screened, screened.min() - 1)
+    few_flagged = np.quantile(passing, 1 - _MOST_FLAGGED, method="higher")
+    return float(max(few_flagged, np.quantile(screened, 0.95)))
 
 
 def _features(posts: pl.Series, labelled: int, start: PostModel | None) -> tuple[Keys, Any]:
@@ -150,6 +161,13 @@ class _Svms:
         svm = LinearSVC(dual=True, tol=1e-2, intercept_scaling=3, max_iter=10_000, random_state=0)
         *scaled, trust = svm.fit(columns.tocsr(), labels[rows], weights[rows]).coef_[0]
         return _Line(scales * scaled + trust * prior, float(svm.intercept_[0]))
+
+    def lopsided_margins(self, weights: Floats, prior: Floats) -> list[Floats]:
+        """By the SVM that shuns false alarms, and by the one that shuns misses."""
+        costs = (
+            np.where(self.sick, each, 1 / each) for each in COST_RATIO ** np.array([-0.5, 0.5])
+        )
+        return [self.fit(self.sick, weights * each, prior).margins(self.features) for each in costs]
 
     def cross_fit(self, labels: Flags, weights: Floats, prior: Floats) -> tuple[_Line, Floats]:
         """The mean of the folds' SVMs, and each post's margin by the one that did not see it."""

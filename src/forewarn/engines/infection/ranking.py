@@ -178,6 +178,8 @@ def assess(
     duration = None
     if default_duration is not None:
         duration = parse_span(default_duration, "--default-duration", "seconds")
+    if len(as_list(people)) > 1:
+        raise InputError("Give one people table, not several.")
     given = ((contacts, CONTACTS), (tests, TESTS), (scores, SCORES), (people, PEOPLE))
     sources = [
         (each, schema) for group, schema in given for each in as_list(group) if each is not None
