@@ -67,7 +67,7 @@ def clustered():
     lat, lon = (points + rng.normal(0, 0.0002, (size, 2))).T
     people, times = rng.integers(0, 500_000, size), START + rng.integers(0, SPAN, size)
     visits = pl.DataFrame({"person": people, "time": times, "lat": lat, "lon": lon})
-    compare("Clustered", visits, visits.filter(pl.col("time") < START + 21_600), 1)
+    compare("Clustered", visits, visits.filter(pl.col("time") < START + 21_600), 3)
 
 
 if __name__ == "__main__":

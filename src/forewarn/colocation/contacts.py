@@ -81,7 +81,7 @@ def describer(rows: pl.DataFrame, clock: Timeline) -> Callable[[int], str]:
 
 
 def _keep_located(table: Table, clock: Timeline, by_place: bool) -> None:
-    """Leave the rows that say where, each with its `start`, `stop` and `role`."""
+    """Leave the rows that say where, with a `start`, a `role` and, if any ends, a `stop`."""
     if by_place:
         table.rows = table.rows.drop("lat", "lon", strict=False)
     if not {"lat", "lon", "place"} & set(table.rows.columns):
@@ -99,7 +99,7 @@ def _keep_located(table: Table, clock: Timeline, by_place: bool) -> None:
     has_end = stop > table.rows["time"]
     role = has_end.cast(pl.UInt8) * HAS_END + is_dated.cast(pl.UInt8) * DATED + ASKS + LISTED
     table.rows = table.rows.with_columns(stop=stop, role=role).rename({"time": "start"})
-    table.rows = table.rows.drop("until", "end", strict=False)
+    table.rows = table.rows.drop("until", "end", *["stop"] * (not has_end.any()), strict=False)
     unnamed = pl.col("place").is_null() if "place" in table.rows else True
     table.drop(pl.col("lat").is_null() & unnamed, "no location")
     if at_zero:
@@ -114,7 +114,7 @@ def _contacts(
     columns = {
         "a": pl.min_horizontal(one, other),
         "b": pl.max_horizontal(one, other),
-        "time": pl.col("start").gather(later),
+        "time": pl.lit(pl.Series(pairs.times)),
     }
     roles = rows["role"].unique().to_numpy()
     if (roles & HAS_END).any():
@@ -127,7 +127,7 @@ def _contacts(
         columns["place"] = pl.col("place").gather(later)
     contacts = rows.select(**columns)
     if len(pairs.points) and rows["lat"].count():
-        contacts = contacts.with_columns(metres_apart=_metres_apart(rows, pairs))
+        contacts = contacts.with_columns(metres_apart=_metres_apart(pairs))
     if "overlap" in contacts:
         contacts = _by_days(contacts, clock, max_pairs)
         seconds = pl.when("is_timed").then(pl.col("overlap") / SECOND)
@@ -164,15 +164,13 @@ def _by_days(contacts: pl.DataFrame, clock: Timeline, max_pairs: int) -> pl.Data
     )
 
 
-def _metres_apart(rows: pl.DataFrame, pairs: Pairs) -> pl.Series:
+def _metres_apart(pairs: Pairs) -> pl.Series:
     metres = np.empty(len(pairs.later))
     later, earlier = frozen(pairs.later), frozen(pairs.earlier)
     in_parallel(
         lambda part: _measure(pairs.points, later[part], earlier[part], metres[part]),
         spans(len(metres)),
     )
-    if rows["lat"].has_nulls():
-        metres[rows["lat"].is_null().to_numpy()[later]] = np.nan
     return pl.Series(metres, nan_to_null=True)
 
 

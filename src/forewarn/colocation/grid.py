@@ -10,18 +10,11 @@ _COLUMN_BITS = 30
 
 
 def cells_of(lat: Floats, lon: Floats, metres: float) -> Ints:
+    """The key of a row with no point is left undefined."""
     keys, lat, lon = np.empty(len(lat), np.int64), frozen(lat), frozen(lon)
     size = metres / EARTH_RADIUS
     in_parallel(lambda part: _fill_keys(lat[part], lon[part], size, keys[part]), spans(len(lat)))
     return keys
-
-
-def packed(keys: Ints) -> Ints:
-    """Smaller numbers in the same order, which are quicker to sort."""
-    columns = keys & ((1 << _COLUMN_BITS) - 1)
-    columns -= columns.min(initial=1 << _COLUMN_BITS)
-    columns += (keys >> _COLUMN_BITS) * (columns.max(initial=0) + 1)
-    return columns
 
 
 def on_sphere(lat: Floats, lon: Floats) -> Floats:
@@ -51,6 +44,8 @@ def _columns(band: int, size: float) -> int:
 @in_place_kernel
 def _fill_keys(lat: Floats, lon: Floats, size: float, keys: Ints) -> None:
     for row in range(len(lat)):
+        if np.isnan(lat[row]):
+            continue
         band = int(np.radians(lat[row] + 90) / size)
         columns = _columns(band, size)
         keys[row] = band << _COLUMN_BITS | int((lon[row] + 180) / 360 * columns) % columns

@@ -11,7 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from forewarn.colocation.grid import chord, nearby_keys, on_sphere, squared_distance
-from forewarn.colocation.visits import Nearness, stable_order
+from forewarn.colocation.sorting import sorted_columns
+from forewarn.colocation.visits import Nearness
 from forewarn.errors import InputError
 from forewarn.kernels import (
     THREADS,
@@ -29,6 +30,7 @@ from forewarn.tables.options import DAY
 ASKS, LISTED, HAS_END, DATED = 1, 2, 4, 8
 # Looking at a visit that turns out to be too far, or the same person's, is cheap but not free.
 _LOOKS_A_PAIR = 50
+_KEPT_A_VISIT = 4
 _PAIRS, _LOOKS = range(2)
 
 
@@ -45,6 +47,7 @@ class Pairs(NamedTuple):
 
     later: Indices
     earlier: Indices
+    times: Ints
     # Where the visits are, if the search needed that.
     points: Floats
 
@@ -91,32 +94,34 @@ class _Scratch(NamedTuple):
 def near_pairs(
     rows: pl.DataFrame, nearness: Nearness, limits: Limits, describe: Callable[[int], str]
 ) -> Pairs:
-    """`rows` are as `in_cells` leaves them, with a `stop` and a `role`. `describe` names a row."""
+    """`rows` are as `in_cells` leaves them, with a `role`. `describe` names a row."""
     cell, radius = rows["cell"].to_numpy(), nearness.radius or 0.0
-    bounds = np.flatnonzero(np.diff(cell, prepend=cell[:1] - 1, append=cell[-1:] + 1))
-    located = rows.select(pl.col("lat", "lon").fill_null(0)).head(rows.height if radius else 0)
+    bounds = np.flatnonzero(np.concatenate([[True], cell[1:] != cell[:-1], [True]]))[
+        : len(cell) + 1
+    ]
+    located = rows.head(rows.height if radius else 0)
     points = on_sphere(located["lat"].to_numpy(), located["lon"].to_numpy())
-    person, start, stop, role = (
-        frozen(rows[name].to_numpy()) for name in ("person", "start", "stop", "role")
-    )
+    person, start, role = (frozen(rows[name].to_numpy()) for name in ("person", "start", "role"))
+    stop = frozen(rows["stop"].to_numpy()) if "stop" in rows else start
     visits = _Visits(person, start, stop, role, points, cell[bounds[:-1]], bounds)
     search, people = (
         _Search(nearness.cell, radius, chord(radius), limits),
         person.max(initial=0) + 1,
     )
-    cuts = np.unique(np.searchsorted(bounds, np.linspace(0, len(cell), 8 * THREADS + 1)))
+    shares = THREADS * min(8, 1 + len(cell) // 100_000)
+    cuts = np.unique(np.searchsorted(bounds, np.linspace(0, len(cell), shares + 1)))
     parts = len(cuts) - 1 if len(cell) else 0
-    counts, looks = np.zeros((2, len(cell)), np.int64)
+    counts, looks = np.zeros((2, len(cell)), np.int32)
     totals = np.zeros((parts, 8), np.int64)  # A cache line each.
 
-    def sweep(places: Ints, earlier: Indices) -> None:
-        def run(part: int) -> None:
-            scratch = _Scratch.of(people, len(cell))
-            _sweep(visits, search, scratch, part, cuts, totals, places, looks, earlier)
+    def sweep(part: int, room: int) -> Indices:
+        totals[part], earlier = 0, np.empty(room, np.int32)
+        scratch = _Scratch.of(people, len(cell))
+        _sweep(visits, search, scratch, part, cuts, totals, counts, looks, earlier)
+        return earlier[: totals[part, _PAIRS]]
 
-        in_parallel(run, range(parts))
-
-    sweep(counts, np.empty(0, np.int32))
+    # A few pairs for each visit are kept while they are counted. More take a second sweep.
+    found = in_parallel(lambda part: sweep(part, _KEPT_A_VISIT * len(cell) // parts), range(parts))
     if _is_past(totals, limits):
         too_many = totals[:, _PAIRS].sum() > limits.pairs
         crowds = counts if too_many else looks
@@ -128,15 +133,15 @@ def near_pairs(
             f"{'people' if too_many else 'visits'} at once. Leave that place out, lower --radius "
             "or --within, or raise --max-pairs."
         )
-    order = np.flatnonzero(counts)
-    order = order[stable_order(start[order])]
-    sizes = counts[order]
-    places = np.full(len(cell), -1)
-    places[order] = sizes.cumsum() - sizes
-    earlier = np.empty(sizes.sum(), np.int32)
-    if len(earlier):
-        sweep(places, earlier)
-    return Pairs(np.repeat(order.astype(np.int32), sizes), earlier, points)
+    sizes = totals[:, _PAIRS].tolist()
+    found = in_parallel(
+        lambda part: found[part] if len(found[part]) == sizes[part] else sweep(part, sizes[part]),
+        range(parts),
+    )
+    later = np.repeat(np.arange(len(cell), dtype=np.int32), counts)
+    earlier = np.concatenate([np.empty(0, np.int32), *found])
+    in_time = sorted_columns({"time": start[later], "later": later, "earlier": earlier}, "time")
+    return Pairs(in_time["later"], in_time["earlier"], in_time["time"], points)
 
 
 @in_place_kernel
@@ -147,19 +152,19 @@ def _sweep(
     part: int,
     cuts: Ints,
     totals: Ints,
-    places: Ints,
-    looks: Ints,
+    counts: Indices,
+    looks: Indices,
     earlier: Indices,
 ) -> None:
-    """Count each visit's pairs into `places` or, if `earlier` has room, write them there."""
+    """Count each visit's pairs, and write them to `earlier` as far as it has room."""
     person, start, stop, role = visits.person, visits.start, visits.stop, visits.role
     ranges, heads, tails, around, found, fits, slots = scratch
-    limits, is_counting, checked_at = search.limits, len(earlier) == 0, 0
+    limits, written, checked_at = search.limits, 0, 0
     for cell in range(cuts[part], cuts[part + 1]):
         by_distance = search.radius > 0 and visits.cells[cell] >= 0
         sources = size = 0
         for visit in range(visits.bounds[cell], visits.bounds[cell + 1]):
-            if not role[visit] & ASKS or places[visit] < 0:
+            if not role[visit] & ASKS:
                 continue
             if not sources:
                 sources = _cells_around(visits, search, cell, by_distance, ranges, heads, tails)
@@ -193,20 +198,18 @@ def _sweep(
                     continue
                 found[slot], fits[slot] = other, fit
 
-            written = 0
             for slot in range(count):
                 if fits[slot] < np.inf:
-                    if not is_counting:
-                        earlier[places[visit] + written] = found[slot]
+                    if written < len(earlier):
+                        earlier[written] = found[slot]
                     written += 1
-            if is_counting:
-                places[visit], looks[visit] = written, kept
-                totals[part, _PAIRS] += written
-                totals[part, _LOOKS] += kept
-                if totals[part, _LOOKS] > checked_at + 100_000:
-                    checked_at = totals[part, _LOOKS]
-                    if _is_past(totals, limits):
-                        return
+            counts[visit], looks[visit] = written - totals[part, _PAIRS], kept
+            totals[part, _PAIRS] = written
+            totals[part, _LOOKS] += kept
+            if totals[part, _LOOKS] > checked_at + 100_000:
+                checked_at = totals[part, _LOOKS]
+                if _is_past(totals, limits):
+                    return
             size = kept
 
 

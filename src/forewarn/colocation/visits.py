@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from forewarn import defaults
-from forewarn.colocation.grid import cells_of, packed
+from forewarn.colocation.grid import cells_of
+from forewarn.colocation.sorting import sorted_columns
 from forewarn.errors import InputError
 from forewarn.kernels import Ints, in_parallel
-from forewarn.tables.options import SECOND
 from forewarn.tables.table import SHOWN, Table, first_few, plural
 
 _LEAST_METRES, _MOST_METRES = 0.1, 1_000_000
@@ -82,46 +82,39 @@ def in_cells(visits: pl.DataFrame, nearness: Nearness) -> pl.DataFrame:
 
     Each has a `person`, a `start`, and a `lat` and `lon` or else a `place`.
     """
-    lat, lon = (visits[name].fill_null(0).to_numpy() for name in ("lat", "lon"))
-    cells = cells_of(lat, lon, nearness.cell)
-    keys = packed(cells)
+    numbers = visits.drop("place", strict=False)
+    columns = dict(zip(numbers.columns, in_parallel(pl.Series.to_numpy, numbers), strict=True))
+    columns["cell"] = cells = cells_of(columns["lat"], columns["lon"], nearness.cell)
     if visits["lat"].has_nulls():
         by_name = visits["lat"].is_null()
         names = visits["place"].filter(by_name)
         distinct = names.unique()
         ranks = distinct.str.to_lowercase().str.replace_all(r"\s+", " ").rank("dense")
         named = names.replace_strict(distinct, ranks, return_dtype=pl.Int64).to_numpy()
-        cells[by_name.to_numpy()], keys[by_name.to_numpy()] = -named, keys.min() - named
-    order = stable_order(visits["start"].to_numpy())
-    order = order[stable_order(keys[order])]
+        cells[by_name.to_numpy()] = -named
+    if "place" in visits:
+        columns["place"] = np.arange(len(cells), dtype=np.uint32)
+    ordered = sorted_columns(columns, "cell", "start")
+
+    def as_frame(rows: slice | Ints) -> pl.DataFrame:
+        frame = pl.DataFrame({name: each[rows] for name, each in ordered.items()}, nan_to_null=True)
+        return (
+            frame.with_columns(visits["place"].gather(frame["place"]))
+            if "place" in frame
+            else frame
+        )
 
     # Equals are put in order by their other columns, so that the file's order has no effect.
-    visits = visits.with_columns(cell=cells)
-    cell, start = (visits[name].to_numpy()[order] for name in ("cell", "start"))
-    is_repeat = np.concatenate(
-        [[False], (cell[1:] == cell[:-1]) & (start[1:] == start[:-1]), [False]]
-    )
-    tied = np.flatnonzero(is_repeat[1:] | is_repeat[:-1])
-    if len(tied):
-        columns = list(dict.fromkeys(["cell", "start", "person", *visits.columns]))
-        ties = visits[order[tied]].with_columns(row=order[tied]).sort(columns)
-        order[tied] = ties["row"]
-        is_copy = pl.all_horizontal(pl.col(columns).eq_missing(pl.col(columns).shift()))
-        order = np.delete(order, tied[ties.select(is_copy).to_series().to_numpy()])
-    rows = pl.Series(order).cast(pl.get_index_type())
-    return pl.DataFrame(in_parallel(lambda column: column.gather(rows), visits))
-
-
-def stable_order(keys: Ints) -> Ints:
-    """Plain numbers sort several times as fast, so where they fit, rows ride in the low bits."""
-    if len(keys) == 0:
-        return np.empty(0, np.int64)
-    keys, bits = keys - keys.min(), len(keys).bit_length()
-    if int(keys.max()) >> (63 - bits) and not (keys % SECOND).any():
-        keys //= SECOND
-    if int(keys.max()) >> (63 - bits):
-        return np.argsort(keys, kind="stable")
-    keys <<= bits
-    keys |= np.arange(len(keys))
-    keys.sort()
-    return np.bitwise_and(keys, (1 << bits) - 1, out=keys, dtype=np.int64)
+    cell, start = ordered["cell"], ordered["start"]
+    repeats = np.flatnonzero(start[1:] == start[:-1])
+    repeats = repeats[cell[repeats] == cell[repeats + 1]]
+    tied = np.union1d(repeats, repeats + 1)
+    names = list(dict.fromkeys(["cell", "start", "person", *ordered]))
+    ties = as_frame(tied).with_columns(row=tied).sort(names)
+    for column in ordered.values():
+        column[tied] = column[ties["row"].to_numpy()]
+    is_copy = pl.all_horizontal(pl.col(names).eq_missing(pl.col(names).shift()))
+    is_kept = np.ones(len(cell), np.bool_)
+    is_kept[tied] = ~ties.select(is_copy).to_series().to_numpy()
+    rows = as_frame(slice(None))
+    return rows if is_kept.all() else rows.filter(is_kept)

@@ -37,7 +37,7 @@ def parse_degrees(cells: pl.Series, kind: str) -> Parsed:
         ahead, behind = ("n", "s") if kind == "latitude" else ("e", "w")
         text = text.str.replace(rf"^\s*([\d.,]+)\s*°?\s*{behind}\s*$", "-$1")
         cells = text.str.replace(rf"\s*°?\s*{ahead}?\s*$", "")
-    degrees = keep_within(as_number(cells, below_a_thousand=True).fill_nan(None), -180, 180)
+    degrees = keep_within(as_number(cells, below_a_thousand=True), -180, 180)
     return Parsed(
         degrees, f"a {kind} in degrees, such as {-73.99 if kind != 'latitude' else 40.75}"
     )

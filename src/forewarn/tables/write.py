@@ -84,7 +84,7 @@ def _write_xlsx(rows: pl.DataFrame, path: Path) -> None:
 _WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
     ".csv": write_csv,
     ".tsv": partial(write_csv, separator="\t"),
-    ".parquet": pl.DataFrame.write_parquet,
+    ".parquet": partial(pl.DataFrame.write_parquet, compression="snappy"),
     ".xlsx": _write_xlsx,
     ".json": pl.DataFrame.write_json,
     ".jsonl": pl.DataFrame.write_ndjson,
@@ -129,7 +129,7 @@ def write_batches(batches: Iterable[pl.DataFrame], path: Path) -> None:
                 for index, rows in enumerate(batches):
                     parts.append(Path(folder, str(index)))
                     rows.write_parquet(parts[-1], compression="lz4")
-                pl.scan_parquet(parts, glob=False).sink_parquet(draft)
+                pl.scan_parquet(parts, glob=False).sink_parquet(draft, compression="snappy")
         elif ending in (".xlsx", ".json"):
             _WRITERS[ending](pl.concat(batches), draft)
         else:
