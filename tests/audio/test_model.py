@@ -243,6 +243,12 @@ def test_the_commands_with_whisper_and_bad_files(command, diary, folder, tmp_pat
     assert forewarn.exposure(contacts, tmp_path / "scores.csv")["source"].to_list() == ["P0", "P0"]
 
 
+@pytest.mark.parametrize("rows", ["", "absent.wav,,\n"])
+def test_a_table_with_nothing_to_score(model, save, rows):
+    scores = forewarn.score_audio(save(f"file,person,time\n{rows}"), model=model)
+    assert (scores.height, scores["score"].count()) == (len(rows.split()), 0)
+
+
 def test_the_order_of_rows_changes_no_score(model, diary, folder):
     rows = pl.read_csv(diary).head(40)
     rows.write_csv(folder / "forth.csv")

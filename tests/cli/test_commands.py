@@ -118,3 +118,17 @@ def test_a_read_only_install_compiles_and_says_so(can_cache, command, tmp_path):
     assert first.stdout == command(*EXPOSURE).stdout
     if can_cache:
         assert "Compiling" not in command(*EXPOSURE, env=env).stderr
+
+
+@pytest.mark.parametrize(
+    ("extra", "module", "arguments"),
+    [
+        ("actors", "ray", [*EXPOSURE, "--actors", 2]),
+        ("posts", "sklearn", ["posts", "train", "scores.csv", "-o", "model"]),
+        ("audio", "av", ["audio", "train", "scores.csv", "-o", "model"]),
+        ("audio", "av", ["audio", "score", "scores.csv", "--model", "model"]),
+    ],
+)
+def test_a_missing_extra_is_named(command, save, extra, module, arguments):
+    save(f"raise ModuleNotFoundError(name={module!r})", f"{module}.py")
+    assert f"pip install '.[{extra}]'" in command(*arguments, status=1).stderr

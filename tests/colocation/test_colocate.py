@@ -113,6 +113,13 @@ def test_room_swipes_feed_rank_and_exposure(command, save, tmp_path):
     assert "30 min with A" in forewarn.rank(contacts, tests=tests).filter(person="B")["reason"][0]
 
 
+def test_a_duration_stands_for_an_end(save):
+    visits = save(
+        "person,room,time,Duration (min)\nA,R,2026-01-20 09:00,180\nB,R,2026-01-20 11:30,45\n"
+    )
+    assert colocate(visits)["duration"].to_list() == [1800]
+
+
 def test_dates_meet_on_the_same_day_and_long_stays_on_each(save):
     visits = save(
         "person,place,time,end\nA,Ward,2026-03-27,2026-03-30\nB,Ward,2026-03-28,2026-04-05\n"

@@ -117,6 +117,17 @@ def test_the_papers_filters(save):
         fit_spread(save("person,time,text\nA,2026-01-05,hello\n"))
 
 
+@pytest.mark.filterwarnings("ignore::forewarn.InputWarning")
+@pytest.mark.parametrize(("first", "second"), [("2026-01-05", "2026-01-06"), (100_000, 200_000)])
+def test_dates_and_study_time_with_places_by_name(save, tmp_path, first, second):
+    rows = [f"S,{first},Gym,0.9", f"A,{first},gym,0.1", f"A,{first},gym,0.2", f"A,{second},,0.8"]
+    run = fit_spread(save("\n".join(["person,time,place,score", *rows])))
+    assert run.at_risk.select("encounters_1h", "event").rows() == [(1, True)]
+    assert run.counts["count"][2] == (4 if isinstance(first, str) else 3)
+    forewarn.write_spread_report(run, tmp_path / "page.html")
+    assert "too few" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
 def test_the_forecast_rises_with_exposure_and_ignores_row_order(city, posts, run):
     assert (
         run.scores["score"].max() > 2 * run.scores["baseline"][0] == 2 * run.scores["score"].min()

@@ -53,7 +53,8 @@ def read_recordings(source: Source, reading: Reading, *, labelled: bool) -> Tabl
     (table,) = read_tables([(source, LABELLED_RECORDINGS if labelled else RECORDINGS)], reading)
     is_path = isinstance(source, str | os.PathLike)
     folder = Path(source).expanduser().absolute().parent if is_path else Path()
-    rows, clock = table.rows, shared_clock([table], reading) if "time" in table.rows else None
+    rows = table.rows
+    clock = shared_clock([table], reading) if "time" in rows and rows["time"].count() else None
     optional = {"person": pl.String, "time": pl.Int64, "sick": pl.String}
     rows = rows.with_columns(
         pl.col(name).cast(dtype) if name in rows else pl.lit(None, dtype).alias(name)

@@ -96,10 +96,14 @@ def _keep_located(table: Table, clock: Timeline, by_place: bool) -> None:
         # From a date to a date takes in all of the last one.
         end = table.rows["end"]
         stop = (clock.on_the_wall(end - 1, DAY).zip_with(is_dated, end)).fill_null(stop)
+    if "duration" in table.rows:  # On a bare date, it does not say when they were there.
+        lasted = table.rows["time"] + (table.rows["duration"] * SECOND).cast(pl.Int64)
+        stop = stop.zip_with(stop > table.rows["time"], lasted.fill_null(stop))
     has_end = stop > table.rows["time"]
     role = has_end.cast(pl.UInt8) * HAS_END + is_dated.cast(pl.UInt8) * DATED + ASKS + LISTED
     table.rows = table.rows.with_columns(stop=stop, role=role).rename({"time": "start"})
-    table.rows = table.rows.drop("until", "end", *["stop"] * (not has_end.any()), strict=False)
+    unused = ["until", "end", "duration", *["stop"] * (not has_end.any())]
+    table.rows = table.rows.drop(unused, strict=False)
     unnamed = pl.col("place").is_null() if "place" in table.rows else True
     table.drop(pl.col("lat").is_null() & unnamed, "no location")
     if at_zero:

@@ -36,7 +36,13 @@ def study_audio(data: Path, front_ends: tuple[str, ...], people: int, seed: int)
     return pl.concat(parts)
 
 
-def forecasts(clips: list[Singles], people: int, is_planted: bool, seed: int) -> pl.DataFrame:
+def forecasts(
+    clips: list[Singles],
+    people: int,
+    is_planted: bool,
+    seed: int,
+    epochs: int = defaults.AUDIO_EPOCHS,
+) -> pl.DataFrame:
     """Each day has a real clip, drawn by chance, which a sick voice muffles.
 
     The early sign is a weaker muffling, on the two days before.
@@ -61,7 +67,9 @@ def forecasts(clips: list[Singles], people: int, is_planted: bool, seed: int) ->
 
     table = read_recordings(rows, Reading(time_unit="days"), labelled=True)
     series = hear_recordings(table, MelFront(), defaults.AUDIO_DAYS, load=load).series
-    areas = cross_validate(series, [], Plan("logmel", seed=seed), Checkpoint(None, "")).table
+    areas = cross_validate(
+        series, [], Plan("logmel", epochs=epochs, seed=seed), Checkpoint(None, "")
+    ).table
     return areas.filter(among=ALIKE, predictor="audio")
 
 

@@ -191,6 +191,7 @@ VISITS = Schema(
             f" | {_ANY_TIME}",
         ),
         *_WHERE,
+        _optional("duration", "duration", "stay dwell dwelltime length seconds minutes mins hours"),
         _optional(
             "end", "time", "endtime checkout checkouttime departure left exit timeout out to until"
         ),

@@ -91,7 +91,10 @@ def _label(table: Table) -> None:
             "sick_predicted or score, as `forewarn posts score` writes."
         )
     rows = rows.with_columns(sick=pl.coalesce(verdicts).fill_null(False))
-    table.rows = rows.drop("sick_predicted", "score", "until", strict=False).unique()
+    # Two posts at one instant are one, but two on one date need not be.
+    apart = pl.when(pl.lit(table.until > rows["time"])).then(pl.int_range(pl.len()))
+    distinct = rows.drop("sick_predicted", "score", "until", strict=False).with_columns(apart=apart)
+    table.rows = distinct.unique().drop("apart")
     table.tally.merged = rows.height - table.rows.height
 
 
