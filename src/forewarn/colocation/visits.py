@@ -109,11 +109,11 @@ def in_cells(visits: pl.DataFrame, nearness: Nearness) -> pl.DataFrame:
     repeats = np.flatnonzero(start[1:] == start[:-1])
     repeats = repeats[cell[repeats] == cell[repeats + 1]]
     tied = np.union1d(repeats, repeats + 1)
-    names = list(dict.fromkeys(["cell", "start", "person", *ordered]))
-    ties = as_frame(tied).with_columns(row=tied).sort(names)
+    keys = list(dict.fromkeys(["cell", "start", "person", *ordered]))
+    ties = as_frame(tied).with_columns(row=tied).sort(keys)
     for column in ordered.values():
         column[tied] = column[ties["row"].to_numpy()]
-    is_copy = pl.all_horizontal(pl.col(names).eq_missing(pl.col(names).shift()))
+    is_copy = pl.all_horizontal(pl.col(keys).eq_missing(pl.col(keys).shift()))
     is_kept = np.ones(len(cell), np.bool_)
     is_kept[tied] = ~ties.select(is_copy).to_series().to_numpy()
     rows = as_frame(slice(None))
