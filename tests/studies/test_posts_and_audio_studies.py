@@ -14,7 +14,7 @@ def test_the_study_of_posts_compares_each_model(shared_data, tmp_path):
     }
     for name, size in sizes.items():
         rows = pl.read_csv(shared_data / "posts" / name)
-        rows.sample(size, seed=0).write_csv(tmp_path / "posts" / name)
+        (tmp_path / "posts" / name).write_bytes(rows.sample(size, seed=0).write_csv().encode())
     table = study_posts(tmp_path, None).filter(posts="Flu")
     flagged = dict(table["model", "ordinary_flagged"].rows())
     assert flagged["Cascade"] < 0.02 < flagged["TF-IDF and LinearSVC"]
