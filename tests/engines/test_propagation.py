@@ -8,7 +8,8 @@ from sharetrace_twin import twin
 
 from forewarn import kernels
 from forewarn.engines.sharetrace import propagation, sweep
-from forewarn.engines.sharetrace.model import NO_SCORE, Rules
+from forewarn.engines.sharetrace.model import NO_SCORE, Rules, Scores
+from forewarn.engines.sharetrace.order import in_falling_order
 from forewarn.engines.sharetrace.routes import route
 
 
@@ -78,3 +79,13 @@ def test_a_long_chain_is_followed_to_its_end():
     contacts = [(person, person + 1, 0) for person in range(length)]
     *_, result = run(length + 1, contacts, [(0, 0.7, 0)], Rules(1.0, 0))
     assert (result.exposure.value[-1], result.exposure.hops[-1]) == (0.7, length)
+
+
+@pytest.mark.parametrize("values", [3, 300])
+def test_seeds_are_sorted_through_long_and_short_runs_of_ties(values):
+    rng = np.random.default_rng(values)
+    person, time = rng.integers(0, 9, 2000, np.int32), rng.integers(0, 5, 2000)
+    scores = Scores(person, rng.integers(0, values, 2000) / values, time)
+    rows = in_falling_order(scores, np.arange(2000))
+    keys = list(zip(-scores.value[rows], time[rows], person[rows], strict=True))
+    assert (keys, sorted(rows)) == (sorted(keys), list(range(2000)))

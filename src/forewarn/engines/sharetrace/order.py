@@ -11,13 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forewarn.engines.sharetrace.model import Scores
-from forewarn.kernels import Ints, frozen, in_place_kernel
+from forewarn.kernels import Flags, Floats, Indices, Ints, frozen, in_place_kernel
 
 # A message crosses contacts from the tick `since` on: its score's time, less the buffer.
 MESSAGE = np.dtype(
     [("value", "f8"), ("since", "i8"), ("holder", "i8"), ("score", "i4"), ("hops", "i4")]
 )
 Messages = NDArray[np.void]
+
+_LONGEST_SHORT_RUN = 100
 
 
 @in_place_kernel
@@ -59,12 +61,33 @@ def in_falling_order(scores: Scores, rows: Ints) -> Ints:
     values = scores.value[rows]
     order = np.argsort(values)[::-1]
     rows, values = rows[order], values[order]
-    is_repeat = np.concatenate([[False], values[1:] == values[:-1], [False]])
-    tied = np.flatnonzero(is_repeat[1:] | is_repeat[:-1])
-    if len(tied):
-        ties = rows[tied]
-        rows[tied] = ties[np.lexsort((scores.person[ties], scores.time[ties], -values[tied]))]
+    in_long_run = np.zeros(len(rows), np.bool_)
+    _sort_short_runs(values, scores.time[rows], scores.person[rows], rows, in_long_run)
+    ties = rows[in_long_run]
+    keys = scores.person[ties], scores.time[ties], -values[in_long_run]
+    rows[in_long_run] = ties[np.lexsort(keys)]
     return rows
+
+
+@in_place_kernel
+def _sort_short_runs(
+    values: Floats, times: Ints, people: Indices, rows: Ints, in_long_run: Flags
+) -> None:
+    """Most runs of equal values are a few rows, for which insertion is the fastest sort."""
+    start = 0
+    for stop in range(1, len(rows) + 1):
+        if stop < len(rows) and values[stop] == values[start]:
+            continue
+        for index in range(start, stop):
+            in_long_run[index] = stop - start > _LONGEST_SHORT_RUN
+            if not in_long_run[index]:
+                time, person, row, place = times[index], people[index], rows[index], index
+                while place > start and (time, person) < (times[place - 1], people[place - 1]):
+                    times[place], people[place] = times[place - 1], people[place - 1]
+                    rows[place] = rows[place - 1]
+                    place -= 1
+                times[place], people[place], rows[place] = time, person, row
+        start = stop
 
 
 def merged(scores: Scores, transmission: float, runs: Iterable[Messages]) -> Messages:
