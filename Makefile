@@ -22,6 +22,7 @@ benchmark: .venv/dev
 	$(BIN)/python benchmarks/colocate.py
 	$(BIN)/python benchmarks/posts.py
 	$(BIN)/python benchmarks/audio.py
+	$(BIN)/python benchmarks/service.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -31,5 +32,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev,audio,studies]'
+	$(INSTALL) '.[dev,audio,service,studies]'
 	touch $@

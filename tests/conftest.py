@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
+from servers import program
+from sounds import cough, encoded
 
 settings.register_profile(
     "seeded",
@@ -49,3 +52,18 @@ def command(tmp_path):
         return done
 
     return command
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """Chromium, whose microphone hears someone cough."""
+    sound = tmp_path_factory.mktemp("microphone") / "cough.wav"
+    sound.write_bytes(encoded(cough(1, seconds=1, rate=48_000), rate=48_000))
+    flags = [
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
+        f"--use-file-for-fake-audio-capture={sound}",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=flags)

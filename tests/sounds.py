@@ -4,6 +4,7 @@ import io
 
 import av
 import numpy as np
+import polars as pl
 
 RATE = 16_000
 
@@ -26,3 +27,35 @@ def encoded(samples, container="wav", codec="pcm_s16le", rate=RATE):
         frame.sample_rate = rate
         file.mux([*stream.encode(frame), *stream.encode(None)])
     return data.getvalue()
+
+
+def recorded(folder, rows, name="recordings.csv"):
+    """Write a file for each row, as hoarse as its column says, and the table beside them."""
+    files = [f"{name}-{index}.wav" for index in range(rows.height)]
+    for index, row in enumerate(rows.to_dicts()):
+        rate = row.get("rate", 16_000)
+        sound = cough(
+            [len(name), index], hoarse=row["hoarse"], rate=rate, seconds=row.get("seconds", 0.6)
+        )
+        (folder / files[index]).write_bytes(encoded(sound, rate=rate))
+    rows.drop("hoarse", "rate", "seconds", strict=False).with_columns(
+        file=pl.Series(files)
+    ).write_csv(folder / name)
+    return folder / name
+
+
+def one_each(count, **columns):
+    return pl.DataFrame({"person": [f"P{n}" for n in range(count)], **columns})
+
+
+def diary_of_coughs(folder):
+    """Sixty people on five days, faintly hoarse on the two days before they fall sick."""
+    rows = one_each(60, onset=np.arange(60) % 10).join(pl.DataFrame({"day": range(5)}), how="cross")
+    day, onset = pl.col("day"), pl.col("onset")
+    rows = rows.select(
+        "person",
+        time=pl.date(2026, 1, 20 + day),
+        sick=pl.when(pl.int_range(pl.len()) % 17 > 0).then(day >= onset),
+        hoarse=pl.when(day >= onset).then(1.0).when(day >= onset - 2).then(0.4).otherwise(0.0),
+    )
+    return recorded(folder, rows.filter(pl.int_range(pl.len()) % 11 > 0))

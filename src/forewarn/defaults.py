@@ -25,3 +25,8 @@ FRONT_END = "whisper"
 WHISPER = "openai/whisper-tiny"
 AUDIO_DAYS = 4
 AUDIO_EPOCHS = 30
+
+DATA_DIR = "forewarn-data"
+DEMO_DATA_DIR = "forewarn-demo-data"
+HOST = "127.0.0.1"
+PORT = 8000

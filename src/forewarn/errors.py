@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from forewarn.startup import allow_scipy
+
 
 class InputError(ValueError):
     """A file, table or option was refused. The message names the cause and the way out."""
@@ -19,6 +21,7 @@ class ClusterError(RuntimeError):
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
     """Around imports that the core install lacks."""
+    allow_scipy()
     try:
         yield
     except ModuleNotFoundError as error:

@@ -35,6 +35,12 @@ class SymptomModel(NamedTuple):
     # Of people without the infection: the share with any symptom, then among those, with each.
     usual: NDArray[np.float64]
 
+    def scores(
+        self, answers: Answers, prevalence: float = defaults.BASELINE
+    ) -> NDArray[np.float64]:
+        odds = self.likelihood_ratio(answers) * prevalence / (1 - prevalence)
+        return odds / (1 + odds)
+
     def likelihood_ratio(self, answers: Answers) -> NDArray[np.float64]:
         share, rates = self.usual[0], self.usual[1:]
         common = np.where(_EVERY_ANSWER, rates, 1 - rates).prod(axis=1)
@@ -80,8 +86,8 @@ def with_scores(table: Table, prevalence: float = defaults.BASELINE) -> pl.DataF
     if not asked:
         raise InputError(f"{table.tally.name} has no column for any of: {', '.join(SYMPTOMS)}.")
     table.tally.notes.append(f"scored as answers about {', '.join(asked)}")
-    odds = shipped_model().likelihood_ratio(as_answers(table.rows)) * prevalence / (1 - prevalence)
-    return table.rows.with_columns(score=odds / (1 + odds)).with_columns(
+    scores = shipped_model().scores(as_answers(table.rows), prevalence)
+    return table.rows.with_columns(score=scores).with_columns(
         baseline=pl.repeat(prevalence, pl.len()), signal=pl.repeat(SIGNAL, pl.len())
     )
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
-from sounds import cough, encoded
+from sounds import cough, diary_of_coughs, encoded, one_each, recorded
 
 import forewarn
 from forewarn import InputError, InputWarning
@@ -22,25 +22,6 @@ from forewarn.tables.options import Reading
 QUICK = {"front_end": "logmel", "epochs": 0}
 
 
-def recorded(folder, rows, name="recordings.csv"):
-    """Write a file for each row, as hoarse as its column says, and the table beside them."""
-    files = [f"{name}-{index}.wav" for index in range(rows.height)]
-    for index, row in enumerate(rows.to_dicts()):
-        rate = row.get("rate", 16_000)
-        sound = cough(
-            [len(name), index], hoarse=row["hoarse"], rate=rate, seconds=row.get("seconds", 0.6)
-        )
-        (folder / files[index]).write_bytes(encoded(sound, rate=rate))
-    rows.drop("hoarse", "rate", "seconds", strict=False).with_columns(
-        file=pl.Series(files)
-    ).write_csv(folder / name)
-    return folder / name
-
-
-def one_each(count, **columns):
-    return pl.DataFrame({"person": [f"P{n}" for n in range(count)], **columns})
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("sounds")
@@ -48,16 +29,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def diary(folder):
-    """Sixty people on five days, faintly hoarse on the two days before they fall sick."""
-    rows = one_each(60, onset=np.arange(60) % 10).join(pl.DataFrame({"day": range(5)}), how="cross")
-    day, onset = pl.col("day"), pl.col("onset")
-    rows = rows.select(
-        "person",
-        time=pl.date(2026, 1, 20 + day),
-        sick=pl.when(pl.int_range(pl.len()) % 17 > 0).then(day >= onset),
-        hoarse=pl.when(day >= onset).then(1.0).when(day >= onset - 2).then(0.4).otherwise(0.0),
-    )
-    return recorded(folder, rows.filter(pl.int_range(pl.len()) % 11 > 0))
+    return diary_of_coughs(folder)
 
 
 @pytest.fixture(scope="module")

@@ -1,23 +1,9 @@
-import os
-import shutil
-
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 
 import forewarn
 
 HOSTILE = '<script>document.title="run"</script><b id="x">'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        assert not os.environ.get("CI"), "CI must have Chromium"
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(scope="module")

@@ -101,7 +101,7 @@ def hear_recordings(
 
     def hear(file: str | None) -> _Result:
         try:
-            digest, clip = (load or _load)(file or "")
+            digest, clip = (load or loading(_from_disk))(file or "")
         except UnusableError as problem:
             return _Result(str(problem))
         heard, copy = front.hear(clip.samples), None
@@ -152,14 +152,21 @@ def hear_recordings(
     )
 
 
-def _load(file: str) -> tuple[str, Clip]:
-    if not file:
-        raise UnusableError("no recording")
+def loading(fetch: Callable[[str], bytes]) -> Callable[[str], tuple[str, Clip]]:
+    def load(file: str) -> tuple[str, Clip]:
+        if not file:
+            raise UnusableError("no recording")
+        data = fetch(file)
+        return blake2b(data, digest_size=12).hexdigest(), decode(data)
+
+    return load
+
+
+def _from_disk(file: str) -> bytes:
     try:
         if not Path(file).is_file():
             raise UnusableError("missing: there is no such file")
         with Path(file).open("rb") as opened:
-            data = opened.read(MOST_BYTES + 1)
+            return opened.read(MOST_BYTES + 1)
     except OSError as error:
         raise UnusableError(f"unreadable: {error.strerror}") from None
-    return blake2b(data, digest_size=12).hexdigest(), decode(data)

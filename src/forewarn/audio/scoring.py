@@ -1,6 +1,7 @@
 """Users' recordings to a scores table."""
 
 import os
+from collections.abc import Callable
 from typing import Unpack
 
 import numpy as np
@@ -10,7 +11,7 @@ from forewarn import defaults
 from forewarn.audio.evaluation import NO_DIAGNOSIS
 from forewarn.audio.model import AudioModel, load_audio_model
 from forewarn.audio.network import OUTPUTS
-from forewarn.audio.recordings import hear_recordings, read_recordings
+from forewarn.audio.recordings import hear_recordings, loading, read_recordings
 from forewarn.tables.options import Reading, ReadOptions
 from forewarn.tables.read import Source
 from forewarn.tables.table import beside
@@ -32,12 +33,17 @@ def score_audio(
 def score_with_summary(
     recordings: Source,
     model: AudioModel | str | os.PathLike[str],
-    prevalence: float,
+    prevalence: float = defaults.BASELINE,
+    *,
+    fetch: Callable[[str], bytes] | None = None,
     **reading: Unpack[ReadOptions],
 ) -> tuple[pl.DataFrame, str]:
+    """`fetch` gives the bytes of a file that is not on the disk."""
     table = read_recordings(recordings, Reading(**reading), labelled=False)
     model = load_audio_model(model)
-    heard = hear_recordings(table, model.front, model.network.shape.stamps)
+    heard = hear_recordings(
+        table, model.front, model.network.shape.stamps, load=fetch and loading(fetch)
+    )
     scores = np.full((heard.given.height, OUTPUTS), np.nan)
     scores[heard.places.to_numpy()] = model.scores(heard.series, prevalence)
     added = pl.DataFrame(scores, ["score", "score_day1", "score_day2"], orient="row").fill_nan(None)

@@ -12,9 +12,7 @@ from forewarn.startup import start_quickly
 
 
 def main() -> None:
-    # A model of the user's own may hold a transformer, whose library loads SciPy.
-    words = {word.partition("=")[0] for word in sys.argv}
-    start_quickly(with_scipy=not words.isdisjoint({"audio", "study", "train", "--model"}))
+    start_quickly()
     log = logging.getLogger("forewarn")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

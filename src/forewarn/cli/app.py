@@ -8,6 +8,7 @@ from forewarn.cli.demo import demo
 from forewarn.cli.exposure import exposure, reach
 from forewarn.cli.posts import posts
 from forewarn.cli.rank import explain, rank
+from forewarn.cli.serve import admin, serve, worker
 from forewarn.cli.spread import spread
 from forewarn.cli.study import study
 from forewarn.cli.symptoms import symptoms
@@ -25,6 +26,9 @@ from forewarn.cli.symptoms import symptoms
         posts,
         colocate,
         spread,
+        serve,
+        worker,
+        admin,
         study,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

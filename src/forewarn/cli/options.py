@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from forewarn import defaults
-from forewarn.tables.options import Reading
+from forewarn.tables.options import Reading, column_choices
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -58,23 +58,13 @@ second_stage = click.option(
 )
 
 
-def _column_map(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    columns = {}
-    for pair in pairs:
-        field, _sign, name = pair.partition("=")
-        if not name:
-            raise click.BadParameter(f"it takes FIELD=NAME, such as a=Case, not {pair!r}.")
-        columns[field.strip()] = name
-    return columns
-
-
 # The keywords of `ReadOptions`.
 reading = together(
     option(
         "--column",
         "columns",
         multiple=True,
-        callback=_column_map,
+        callback=lambda _, __, pairs: column_choices(pairs),
         metavar="FIELD=NAME",
         help="Take a column, by name or number, for a field: a=Case, scores.time=2.",
     ),

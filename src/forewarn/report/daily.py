@@ -33,8 +33,8 @@ def write_report(
         hidden=unconfirmed["probability"].sum(),
         rows=rows,
         found=rows["probability"].sum(),
-        curve=_curve(run),
-        groups=_groups(run),
+        curve=epidemic_curve(run),
+        groups=risk_by(run, run.inputs.details, "group"),
         chains=chains(run, listed),
         listed=set(listed),
         # A warning may give an id from the tests as an example.
@@ -45,28 +45,28 @@ def write_report(
     )
 
 
-def _curve(run: Assessment) -> dict[str, Any]:
-    count = run.inputs.days.count
-    positives = np.bincount(run.positive_on.drop_nulls().to_numpy(), minlength=count)
-    infections = run.inferred.beliefs.timing[:, -count:].sum(axis=0, dtype=np.float64)
-    highest = max(positives.max(), infections.max(), 3)
-    step = next(
-        size * 10**power
-        for power in range(10)
-        for size in (1, 2, 5)
-        if 5 * size * 10**power >= highest
-    )
-    ticks = [step * index for index in range(math.ceil(highest / step) + 1)]
-    return {"positives": positives.tolist(), "infections": infections.tolist(), "ticks": ticks}
+def epidemic_curve(run: Assessment) -> dict[str, Any]:
+    """What `curve.svg` draws."""
+    days = run.inputs.days
+    positives = np.bincount(run.positive_on.drop_nulls().to_numpy(), minlength=days.count)
+    infections = run.inferred.beliefs.timing[:, -days.count :].sum(axis=0, dtype=np.float64)
+    return {
+        "label": "Positive tests and estimated infections on each day",
+        "names": [days.name(day) for day in range(days.count)],
+        "bars": positives.tolist(),
+        "line": infections.tolist(),
+        "firm": max(days.count - math.ceil(run.profile.latent_days.mean), 1),
+    }
 
 
-def _groups(run: Assessment) -> dict[str, Any] | None:
-    if "group" not in run.inputs.details:
+def risk_by(run: Assessment, members: pl.DataFrame, column: str) -> dict[str, Any] | None:
+    """The riskiest values of a column of `members`, in which `person` is a number of the run's."""
+    if column not in members:
         return None
     probability = pl.col("probability").filter(~pl.col("confirmed"))
     groups = (
-        run.people.join(run.inputs.details.select("person", "group"), "person", "left")
-        .group_by(pl.col("group").fill_null("(no group)"))
+        run.people.join(members.select("person", name=column), "person", "left")
+        .group_by(pl.col("name").fill_null(f"(no {column})"))
         .agg(
             people=pl.len(),
             without_data=pl.col("probability").null_count(),
@@ -74,6 +74,6 @@ def _groups(run: Assessment) -> dict[str, Any] | None:
             expected=probability.sum(),
             mean=probability.mean(),
         )
-        .sort(pl.col("mean").round(9), "group", descending=[True, False], nulls_last=True)
+        .sort(pl.col("mean").round(9), "name", descending=[True, False], nulls_last=True)
     )
     return {"rows": groups.head(_MOST_GROUPS).to_dicts(), "count": groups.height}

@@ -1,27 +1,45 @@
 """Fill a template and save it. Whatever goes in is escaped."""
 
+import math
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from forewarn.engines.infection.wording import percent
 from forewarn.tables.write import check_target, replacing
 
 
-def write_page(template: str, path: str | os.PathLike[str], **content: object) -> None:
+def templates(*other_packages: str) -> Environment:
     pages = Environment(
-        loader=PackageLoader("forewarn.report"),
+        loader=ChoiceLoader([PackageLoader(name) for name in (*other_packages, __package__)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"percent": percent, "count": lambda number: f"{number:,.0f}", "rough": _rough}
+    pages.filters |= {"percent": percent, "count": _count, "rough": _rough, "ticks": _ticks}
+    return pages
+
+
+def write_page(template: str, path: str | os.PathLike[str], **content: object) -> None:
     check_target(Path(path), ())
     with replacing(Path(path)) as draft:
-        draft.write_text(pages.get_template(template).render(content), encoding="utf-8")
+        draft.write_text(templates().get_template(template).render(content), encoding="utf-8")
+
+
+def _count(number: float) -> str:
+    return f"{number:,.0f}"
 
 
 def _rough(estimate: float) -> str:
-    return f"{float(f'{estimate:.2g}'):,.0f}" if estimate >= 0.95 else f"{estimate:.1f}"
+    return _count(float(f"{estimate:.2g}")) if estimate >= 0.95 else f"{estimate:.1f}"
+
+
+def _ticks(values: Iterable[float | None]) -> list[int]:
+    """Up to five round steps from zero that take in all the values."""
+    highest = max([3, *filter(None, values)])
+    sizes = (size * 10**power for power in range(10) for size in (1, 2, 5))
+    step = next(size for size in sizes if 5 * size >= highest)
+    return [step * index for index in range(math.ceil(highest / step) + 1)]

@@ -1,7 +1,7 @@
 """The options that settle how tables are read. Light enough for `--help` to import."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal, TypedDict
@@ -93,6 +93,16 @@ class Reading:
                 f"{name} is larger than the limit of {self.max_bytes:,} bytes once unpacked. "
                 "Raise it with --max-bytes, or use Parquet."
             )
+
+
+def column_choices(pairs: Iterable[str]) -> dict[str, str]:
+    columns = {}
+    for pair in pairs:
+        field, _, name = pair.partition("=")
+        if not name:
+            raise InputError(f"--column takes FIELD=NAME, such as a=Case, not {pair!r}.")
+        columns[field.strip()] = name
+    return columns
 
 
 def parse_span(span: Span, option: str, bare_unit: str = "days") -> int:

@@ -180,6 +180,7 @@ _WHERE = (
         "place", "text", "placeid placename room roomid venue venueid | location locationid site"
     ),
 )
+PLACED_CONTACTS = replace(CONTACTS, fields=(*CONTACTS.fields, _WHERE[-1]))
 VISITS = Schema(
     "visits",
     (
@@ -213,6 +214,7 @@ FRIENDS = Schema("friends", (_A, _B), otherwise=FOLLOWS)
 _TEXT = Field("text", "prose", "fulltext tweettext posttext | tweet content message body | post")
 POSTS = Schema("posts", (_TEXT,))
 LABELLED_POSTS = Schema("posts", (_TEXT, Field("sick", "label", "ill issick | label class")))
+_VERDICT = _optional("sick_predicted", "label", "sickpredicted")
 SCORED_POSTS = Schema(
     "posts",
     (
@@ -220,11 +222,14 @@ SCORED_POSTS = Schema(
         _SCORE_TIME,
         *_WHERE,
         _optional("sick", "label"),
-        _optional("sick_predicted", "label", "sickpredicted"),
+        _VERDICT,
         _optional("score", "probability"),
     ),
     takes_feeds=True,
 )
+
+# What `posts score` writes, as both `rank` and `spread` need it.
+POSTS_AS_SCORES = Schema("posts", (*SCORES.fields, *_WHERE, _VERDICT))
 
 RECORDINGS = Schema(
     "recordings",
@@ -239,7 +244,7 @@ _SICK = Field("sick", "label", "ill issick | covid label class | status result",
 LABELLED_RECORDINGS = Schema("recordings", (*RECORDINGS.fields, _SICK, *SYMPTOM_FIELDS))
 
 _SCHEMAS = (
-    *(CONTACTS, SCORES, ANSWERS, TESTS, PEOPLE, VISITS, FRIENDS, FOLLOWS),
+    *(PLACED_CONTACTS, SCORES, ANSWERS, TESTS, PEOPLE, VISITS, FRIENDS, FOLLOWS),
     *(POSTS, SCORED_POSTS, LABELLED_RECORDINGS),
 )
 FIELD_NAMES = {

@@ -51,6 +51,8 @@ class Table:
     given: Callable[[], pl.DataFrame] = pl.DataFrame
     # In a digest of a table that is held elsewhere: how many rows each stands for.
     weights: pl.Series | None = None
+    # Tests or scores that nobody has checked. `rank` lets them count for their own person alone.
+    private: bool = False
 
     def count(self, chosen: pl.Series) -> int:
         return int((chosen if self.weights is None else self.weights.filter(chosen)).sum())

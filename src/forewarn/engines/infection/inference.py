@@ -36,6 +36,8 @@ class Problem(NamedTuple):
     lead: int
     # Scores by `[day, odds ratio less one, weight]`. Where they are common, silence is evidence.
     reports: Floats
+    # The evidence again, with rows that count for their own person alone.
+    with_private: Evidence | None = None
 
 
 class Inferred(NamedTuple):
@@ -71,6 +73,8 @@ def infer(
             step = estimator.step(run.rates, run.beliefs.slopes)
             run.rates, change = run.rates.times(np.exp(step)), max(change, abs(step[CONTACT]))
         rounds, calm = rounds + 1, calm + 1 if change < settled else 0
+    if problem.with_private is not None:
+        run.sweep(problem.with_private)
     return Inferred(run.beliefs, run.rates, run.told.people[:, :, 0].copy(), calm >= 2)
 
 
@@ -104,8 +108,9 @@ class _Inference:
         self.told = self.told._replace(pairs=pairs)
         self.drafts = self.drafts._replace(pairs=pairs.copy())
 
-    def sweep(self) -> None:
-        shared = (self.problem.graph, self.close, self.problem.evidence, self._setting())
+    def sweep(self, private: Evidence | None = None) -> None:
+        """With `private` evidence, people update their own beliefs and tell nobody."""
+        shared = (self.problem.graph, self.close, private or self.problem.evidence, self._setting())
         sent = np.append(self.close.sent, len(self.told.pairs))
         for block in spans(self.people, _BLOCKS):
             in_parallel(
@@ -114,9 +119,10 @@ class _Inference:
                 ),
                 spans(block.stop - block.start),
             )
-            pairs = slice(*sent[self.close.offsets[[block.start, block.stop]]])
-            self.told.people[block] = self.drafts.people[block]
-            self.told.pairs[pairs] = self.drafts.pairs[pairs]
+            if private is None:
+                pairs = slice(*sent[self.close.offsets[[block.start, block.stop]]])
+                self.told.people[block] = self.drafts.people[block]
+                self.told.pairs[pairs] = self.drafts.pairs[pairs]
 
     def _setting(self) -> Setting:
         course, lead, rates, days = self.problem.course, self.problem.lead, self.rates, self.days

@@ -26,6 +26,7 @@ _TESTS = {
     "positive": pl.Boolean,
     "antigen": pl.Boolean,
     "onset": pl.Int32,
+    "private": pl.Boolean,
 }
 _SCORES = {
     "person": pl.Int32,
@@ -33,6 +34,7 @@ _SCORES = {
     "signal": pl.String,
     "score": pl.Float64,
     "odds": pl.Float64,
+    "private": pl.Boolean,
 }
 
 
@@ -143,8 +145,11 @@ def _once(
     if not parts:
         return pl.DataFrame(schema=schema)
     columns = list(dict.fromkeys([*schema, *identity]))
-    rows = pl.concat(part.select(*columns, table=index) for index, part in enumerate(parts))
-    rows = rows.unique(identity, keep="first")
+    rows = pl.concat(
+        part.with_columns(private=table.private).select(*columns, table=index)
+        for index, (table, part) in enumerate(zip(tables, parts, strict=True))
+    )
+    rows = rows.unique([*identity, "private"], keep="first")
     for index, (table, part) in enumerate(zip(tables, parts, strict=True)):
         table.tally.merged = part.height - int((rows["table"] == index).sum())
     return rows.select(*schema)

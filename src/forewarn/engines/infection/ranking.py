@@ -15,13 +15,14 @@ from forewarn.engines.infection.evidence import gather_evidence
 from forewarn.engines.infection.inference import Inferred, Problem, infer
 from forewarn.engines.infection.inputs import Inputs, prepare
 from forewarn.engines.infection.links import Links
+from forewarn.engines.infection.model import Evidence
 from forewarn.engines.infection.profile import Profile, load_profile
 from forewarn.engines.infection.rates import prior_rates
 from forewarn.engines.infection.reasons import reasons
 from forewarn.engines.infection.wording import Wording
 from forewarn.errors import InputError
 from forewarn.graph.people import find_person
-from forewarn.kernels import Flags, warm_up
+from forewarn.kernels import Flags, Floats, warm_up
 from forewarn.tables.options import DAY, Reading, ReadOptions, Span, parse_span
 from forewarn.tables.read import Source, as_list, read_tables
 from forewarn.tables.schemas import CONTACTS, PEOPLE, SCORES, TESTS
@@ -193,15 +194,22 @@ def assess(
 
     lead = int(np.ceil(profile.latent_days.mean + profile.infectious_days.mean))
     course = course_of(profile, lead + inputs.days.count)
-    evidence, reports = gather_evidence(
-        len(inputs.ids), inputs.tests, inputs.scores, profile, course, lead
-    )
-    problem = Problem(inputs.graph, evidence, course, lead, reports)
-    run = Assessment(
-        inputs, profile, course, infer(problem, prior_rates(profile, inputs.graph, evidence))
-    )
+    problem = _problem(inputs, profile, course, lead)
+    rates = prior_rates(profile, inputs.graph, problem.evidence)
+    run = Assessment(inputs, profile, course, infer(problem, rates))
     _complete_summary(run)
     return run
+
+
+def _problem(inputs: Inputs, profile: Profile, course: Course, lead: int) -> Problem:
+    def gathered(tests: pl.DataFrame, scores: pl.DataFrame) -> tuple[Evidence, Floats]:
+        return gather_evidence(len(inputs.ids), tests, scores, profile, course, lead)
+
+    tests, scores = inputs.tests, inputs.scores
+    shared, reports = gathered(tests.filter(private=False), scores.filter(private=False))
+    has_private = tests["private"].any() or scores["private"].any()
+    whole = gathered(tests, scores)[0] if has_private else None
+    return Problem(inputs.graph, shared, course, lead, reports, whole)
 
 
 def _complete_summary(run: Assessment) -> None:

@@ -1,0 +1,111 @@
+"""The service on PostgreSQL, with 108,000 participants and four weeks of their data.
+
+python benchmarks/service.py
+"""
+
+import asyncio
+import json
+import random
+import secrets
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+import sqlalchemy as sa
+import uvloop
+from timing import FOREWARN, Command, heading, row
+
+from forewarn.service import schema
+from forewarn.service.context import Service
+from forewarn.service.database import load, random_id
+from forewarn.service.demo import add_participants
+from forewarn.service.settings import Settings
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from servers import Forewarn, Postgres
+
+PEOPLE, PHONES, CONNECTIONS, SECONDS = 108_000, 50_000, 100, 20
+
+
+def with_phones(service):
+    """More accounts, whose secrets are known."""
+    tokens = [secrets.token_hex(32) for _ in range(PHONES)]
+    digests = [service.keys.digest("secret", token) for token in tokens]
+    ids = [random_id() for _ in tokens]
+    rows = pl.DataFrame({"id": ids, "secret": digests, "recovery": digests, "helps_train": False})
+    with service.database.writing() as connection:
+        load(connection, schema.participants, rows)
+    return tokens
+
+
+async def offer(port, tokens, route, body, rate):
+    """Requests come at random at this mean rate, and are timed from when they were due.
+
+    With no rate, each connection sends its next as soon as it has an answer.
+    """
+    text = json.dumps(body) if body else ""
+    start, waits = time.perf_counter() + 0.5, []
+    due = iter(start + np.random.default_rng(1).exponential(1 / (rate or 1e9), 10**6).cumsum())
+
+    async def connection():
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        while max(sent := next(due), time.perf_counter()) < start + SECONDS:
+            await asyncio.sleep(sent - time.perf_counter())
+            sent = sent if rate else time.perf_counter()
+            writer.write(
+                f"{route} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {random.choice(tokens)}\r\n"
+                f"Content-Type: application/json\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode()
+            )
+            head = await reader.readuntil(b"\r\n\r\n")
+            assert head.startswith(b"HTTP/1.1 200"), head
+            await reader.readexactly(int(head.split(b"content-length: ")[1].split()[0]))
+            waits.append(time.perf_counter() - sent)
+        writer.close()
+
+    await asyncio.gather(*(connection() for _ in range(CONNECTIONS)))
+    return round(len(waits) / SECONDS), *(
+        round(1000 * each) for each in np.quantile(waits, [0.5, 0.99])
+    )
+
+
+def daily_run(service, folder):
+    with service.database.direct() as connection:
+        connection.exec_driver_sql("VACUUM ANALYZE")
+        counted = (schema.participants, schema.contacts, schema.visits, schema.check_ins)
+        sizes = [
+            connection.scalar(sa.select(sa.func.count()).select_from(each)) for each in counted
+        ]
+    heading(*(each.name for each in counted), "Daily run (s)", "GB")
+    command = Command(FOREWARN, "admin", "run-daily", "--data-dir", folder)
+    for _ in range(3):
+        with service.database.direct() as connection:  # So that every level has to be written.
+            connection.execute(schema.participants.update().values(level=None))
+        start = time.perf_counter()
+        memory = command.gigabytes()
+        row(*(f"{size:,}" for size in sizes), time.perf_counter() - start, memory)
+
+
+def requests(settings, tokens):
+    heading("Request", "Offered a second", "Answered", "Median (ms)", "p99 (ms)")
+    check_in = "POST /api/check-ins", {"symptoms": ["cough"]}
+    with Forewarn(settings, "serve", "--processes", "2", "--no-worker") as server:
+        time.sleep(5)  # For the second process.
+        for request, rate in [
+            *((check_in, rate) for rate in (500, 750, None)),
+            (("GET /api/me", None), None),
+        ]:
+            found = uvloop.run(offer(server.settings["port"], tokens, *request, rate))
+            row(request[0], rate or "all it takes", *found)
+
+
+if __name__ == "__main__":
+    with Postgres() as database, TemporaryDirectory() as folder:
+        settings = {"data_dir": folder, **database.new_settings()}
+        Path(folder, "settings.env").write_text(f"FOREWARN_DATABASE={settings['database']}")
+        with Service(Settings(**settings)) as service:
+            add_participants(service, PEOPLE, seed=2027)
+            daily_run(service, folder)
+            requests(settings, with_phones(service))

@@ -1,0 +1,154 @@
+"""`forewarn serve`, `forewarn worker` and `forewarn admin`"""
+
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from forewarn import defaults
+from forewarn.cli.console import say
+from forewarn.cli.options import FILE, option
+from forewarn.errors import InputError, needing_extra
+
+if TYPE_CHECKING:
+    from forewarn.service.context import Service
+    from forewarn.service.settings import Settings
+
+_data_dir = option(
+    "--data-dir",
+    type=FILE,
+    metavar="DIR",
+    help=f"Where its data and settings.env are.  [default: {defaults.DATA_DIR}]",
+)
+
+
+def _settings(**options: Any) -> "Settings":
+    with needing_extra("service"):
+        import forewarn.service.web.server  # noqa: F401  It needs all of the extra.
+        from forewarn.service.settings import load_settings
+
+    return load_settings(**options)
+
+
+def _service(data_dir: Path | None, *, may_be_new: bool = False) -> "Service":
+    settings = _settings(data_dir=data_dir)
+    from forewarn.service.context import Service
+
+    if not (may_be_new or settings.database or settings.data_dir.is_dir()):
+        raise InputError(f"There is no service in {settings.data_dir}. Check --data-dir.")
+    return Service(settings)
+
+
+@click.command()
+@_data_dir
+@option("--port", type=int, metavar="N", help=f"0 takes any free one.  [default: {defaults.PORT}]")
+@option("--host", metavar="ADDRESS", help=f"Where to listen.  [default: {defaults.HOST}]")
+@option("--processes", type=int, metavar="N", help="How many answer requests.  [default: 1]")
+@click.option("--no-worker", is_flag=True, help="Leave the jobs to `forewarn worker`.")
+@click.option("--demo", is_flag=True, help="Fill it with a made-up community.")
+def serve(demo: bool, no_worker: bool, data_dir: Path | None, **options: Any) -> None:
+    """Run the participants' app and the staff dashboard."""
+    folder = data_dir or (Path(defaults.DEMO_DATA_DIR) if demo else None)
+    settings = _settings(data_dir=folder, **options)
+    from forewarn.service.web.server import serve
+
+    serve(settings, demo=demo, with_worker=not no_worker)
+
+
+@click.command()
+@_data_dir
+def worker(data_dir: Path | None) -> None:
+    """Do the service's jobs: mail, scoring, lists, the daily run and retention."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _service(data_dir, may_be_new=True) as service, suppress(KeyboardInterrupt):
+        from forewarn.service.worker import Worker
+
+        with Worker(service):
+            say("The worker is running. Ctrl-C stops it.")
+            while True:
+                time.sleep(3600)
+
+
+@click.group()
+def admin() -> None:
+    """The operator's tasks. They read the same settings as `serve`."""
+
+
+@admin.command()
+@click.argument("name")
+@_data_dir
+def add_staff(name: str, data_dir: Path | None) -> None:
+    """Add a member of staff, or give them a new password. It is asked for, or read from a pipe."""
+    with _service(data_dir, may_be_new=True) as service:
+        from forewarn.service.staff import set_password
+
+        if sys.stdin.isatty():
+            password = click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
+        else:
+            password = sys.stdin.readline().rstrip("\r\n")
+        set_password(service, name, password)
+    say(f"{name} can sign in.")
+
+
+@admin.command()
+@click.argument("name")
+@_data_dir
+def remove_staff(name: str, data_dir: Path | None) -> None:
+    """Take away a member's account, and sign them out."""
+    with _service(data_dir) as service:
+        from forewarn.service.staff import remove
+
+        remove(service, name)
+    say(f"{name} is removed.")
+
+
+@admin.command()
+@_data_dir
+def run_daily(data_dir: Path | None) -> None:
+    """Do the daily run now. Today's counts, if they have been taken, stay as they are."""
+    with _service(data_dir) as service:
+        from forewarn.service import staff, worker
+
+        staff.note(service, staff.OPERATOR, "started the daily run")
+        worker.run_daily(service)
+    say("Participants' levels are up to date.")
+
+
+@admin.command()
+@click.argument("folder", type=FILE)
+@_data_dir
+def export_recordings(folder: Path, data_dir: Path | None) -> None:
+    """Write consented recordings, labelled by verified tests, for `audio train`."""
+    with _service(data_dir) as service:
+        from forewarn.service.training_set import export_training_set
+
+        count = export_training_set(service, folder)
+    say(f"Wrote {folder / 'recordings.csv'}. Recordings in it: {count:,}")
+
+
+@admin.command()
+@click.argument("file", type=FILE)
+@_data_dir
+def backup(file: Path, data_dir: Path | None) -> None:
+    """Save all rows and recordings in one encrypted file, while the service runs."""
+    with _service(data_dir) as service:
+        from forewarn.service.backup import back_up
+
+        back_up(service, file)
+    say(f"Wrote {file}. It opens only with the secret key, so keep a copy of that elsewhere.")
+
+
+@admin.command()
+@click.argument("file", type=FILE)
+@_data_dir
+def restore(file: Path, data_dir: Path | None) -> None:
+    """Fill a new database and store from a backup. The secret key must be in place."""
+    settings = _settings(data_dir=data_dir)
+    from forewarn.service.backup import restore
+
+    restore(settings, file)
+    say(f"Restored {file}.")

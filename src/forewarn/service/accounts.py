@@ -1,0 +1,83 @@
+"""Anonymous accounts. Nothing here knows of addresses.
+
+The phone makes its own secret and recovery code, so no reply holds anything that could be lost.
+"""
+
+import sqlalchemy as sa
+
+from forewarn.errors import InputError
+from forewarn.service import jobs, recordings
+from forewarn.service.blind import is_signed
+from forewarn.service.context import Service
+from forewarn.service.database import Connection, add, random_id
+from forewarn.service.keys import as_typed
+from forewarn.service.refusals import NotAllowedError, NotFoundError, UnknownCallerError, UsedError
+from forewarn.service.schema import participants, spent_tokens
+from forewarn.service.signup import signing_key
+
+PUBLIC_TOKEN = "fwp_[0-9a-f]{16}"
+RECOVERY_GROUPS = 5
+_BY_SECRET = sa.select(participants.c.id).where(participants.c.secret == sa.bindparam("secret"))
+
+
+def public_token(participant: int) -> str:
+    """It names an account to its owner. No route takes it."""
+    return f"fwp_{participant:016x}"
+
+
+def redeem(service: Service, token: bytes, signature: bytes, secret: str, recovery: str) -> int:
+    if not is_signed(signing_key(service).public_numbers, token, signature):
+        raise NotAllowedError("This token was not signed here.")
+    if len(as_typed(recovery)) < 5 * RECOVERY_GROUPS:
+        raise InputError(f"A recovery code has {5 * RECOVERY_GROUPS} random letters and digits.")
+    with service.database.writing() as connection:
+        if not add(connection, spent_tokens, digest=service.keys.digest("token", token)):
+            raise UsedError("This token has been used.")
+        return create(service, connection, secret, recovery)
+
+
+def create(service: Service, connection: Connection, secret: str, recovery: str) -> int:
+    participant = random_id()
+    if not add(
+        connection,
+        participants,
+        id=participant,
+        secret=service.keys.digest("secret", secret),
+        recovery=service.keys.digest("recovery", as_typed(recovery)),
+        helps_train=False,
+    ):
+        raise InputError("The secret and the recovery code must be new and random.")
+    return participant
+
+
+def identify(service: Service, secret: str | None) -> int:
+    with service.database.direct() as connection:
+        digest = service.keys.digest("secret", secret or "")
+        participant: int | None = connection.scalar(_BY_SECRET, {"secret": digest})
+    if participant is None:
+        raise UnknownCallerError("No account has this secret token.")
+    return participant
+
+
+def recover(service: Service, recovery: str, new_secret: str) -> int:
+    """The old secret stops working, so a lost phone is signed out."""
+    with service.database.direct() as connection:
+        participant: int | None = connection.scalar(
+            participants.update()
+            .filter_by(recovery=service.keys.digest("recovery", as_typed(recovery)))
+            .values(secret=service.keys.digest("secret", new_secret))
+            .returning(participants.c.id)
+        )
+    if participant is None:
+        raise NotFoundError("No account has this recovery code.")
+    return participant
+
+
+def delete(service: Service, participant: int) -> None:
+    """Every row goes at once. If the store is away, its recordings go when it is back."""
+    with service.database.writing() as connection:
+        recordings.lock_owner(connection, participant)
+        objects = recordings.forget(service, connection, participant=participant)
+        jobs.cancel(connection, jobs.Kind.HEAR, str(participant))
+        connection.execute(participants.delete().filter_by(id=participant))
+    recordings.erase_now(service, objects)

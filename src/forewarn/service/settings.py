@@ -1,0 +1,135 @@
+"""What an operator can set: `FOREWARN_*` in the environment, or in settings.env."""
+
+import os
+from datetime import time
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from forewarn import defaults
+from forewarn.errors import InputError
+from forewarn.tables.options import Reading
+
+PREFIX = "FOREWARN_"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+Days = Annotated[int, Field(ge=1, le=3650)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, env_file_encoding="utf-8-sig", frozen=True
+    )
+
+    data_dir: Path = Path(defaults.DATA_DIR)
+    host: str = defaults.HOST
+    port: int = Field(defaults.PORT, ge=0, le=65535)
+    url: str | None = None
+    processes: int = Field(1, ge=1, le=64)
+    proxies: str = "127.0.0.1,::1"
+    secret_key: SecretStr | None = None
+    database: SecretStr | None = None
+
+    s3_bucket: str | None = None
+    s3_endpoint: str | None = None
+    s3_region: str = "us-east-1"
+    s3_access_key: str | None = None
+    s3_secret_key: SecretStr | None = None
+
+    smtp_host: str | None = None
+    smtp_port: int = Field(587, ge=1, le=65535)
+    smtp_security: Literal["starttls", "tls", "none"] = "starttls"
+    smtp_user: str | None = None
+    smtp_password: SecretStr = SecretStr("")
+    mail_from: str | None = None
+
+    allow: str = ""
+    block: str = ""
+    signups_per_hour: int = Field(20_000, ge=1)
+    signup_wait_seconds: int | None = Field(None, ge=0, le=86_400)
+
+    name: str = Field("Forewarn", pattern=r"^[^\x00-\x1f]{1,80}$")
+    timezone: str = Reading.timezone
+    disease: str = defaults.DISEASE
+    daily_at: time = time(5)
+    raised_at: Share = 0.02
+    high_at: Share = 0.2
+    smallest_count: int = Field(10, ge=5)
+    code_hours: int = Field(48, ge=1, le=336)
+    audio_model: Path | None = None
+    upload_megabytes: int = Field(100, ge=1, le=1000)
+
+    keep_contacts_days: Days = 28
+    keep_symptoms_days: Days = 90
+    keep_tests_days: Days = 90
+    keep_recordings_days: Days = 90
+    keep_people_days: Days = 365
+    keep_counts_days: Days = 365
+    keep_audit_days: Days = 365
+    keep_mail_days: Days = 3
+
+    @property
+    def address(self) -> str:
+        """What links begin with. A request's own Host header is never trusted for that."""
+        host = "localhost" if self.host in ("0.0.0.0", "::", "::1") else self.host
+        return (self.url or f"http://{host}:{self.port}").rstrip("/")
+
+    @property
+    def is_https(self) -> bool:
+        return self.address.startswith("https:")
+
+    @property
+    def longest_wait(self) -> int:
+        """Whoever reads mail on the console sees everything, so there a long wait hides nothing."""
+        usual = 900 if self.smtp_host else 5
+        return usual if self.signup_wait_seconds is None else self.signup_wait_seconds
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        Reading(timezone=self.timezone)
+        if self.url:
+            parts = urlsplit(self.url)
+            if not parts.hostname or parts.path.strip("/") or parts.query or parts.fragment:
+                raise ValueError(f"{PREFIX}URL is a site with no path, as https://example.org.")
+            if not self.is_https and (parts.scheme != "http" or parts.hostname not in _LOOPBACK):
+                raise ValueError(f"{PREFIX}URL must begin with https: phones need it to sign up.")
+        if self.raised_at >= self.high_at:
+            raise ValueError(f"{PREFIX}RAISED_AT must be below {PREFIX}HIGH_AT.")
+        # Without keys, the S3 client would go looking for a cloud's metadata server.
+        for setting, needs in (
+            ("s3_bucket", ("s3_access_key", "s3_secret_key")),
+            ("s3_endpoint", ("s3_bucket",)),
+            ("smtp_host", ("mail_from",)),
+        ):
+            missing = [PREFIX + name.upper() for name in needs if not getattr(self, name)]
+            if getattr(self, setting) and missing:
+                raise ValueError(f"{PREFIX}{setting.upper()} needs {' and '.join(missing)}.")
+        return self
+
+
+def load_settings(**options: Any) -> Settings:
+    """`options` that are not None come first, then the environment, then the file."""
+    given = {name: value for name, value in options.items() if value is not None}
+    folder = Path(given.get("data_dir") or os.environ.get(f"{PREFIX}DATA_DIR") or defaults.DATA_DIR)
+    # A misspelt retention must not quietly keep its default.
+    for name in os.environ:
+        if name.startswith(PREFIX) and name[len(PREFIX) :].lower() not in Settings.model_fields:
+            raise InputError(f"{name} is no setting. docs/operating.md lists them.")
+    given |= {"data_dir": folder, "_env_file": folder / "settings.env"}
+    try:
+        return Settings(**given)
+    except ValidationError as error:
+        raise InputError("\n".join(map(_fault, error.errors()))) from None
+
+
+def _fault(error: Any) -> str:
+    if not error["loc"]:
+        return str(error["ctx"]["error"]).replace("--timezone", f"{PREFIX}TIMEZONE")
+    name = error["loc"][0].upper()
+    if error["type"] == "extra_forbidden":
+        return f"{name} in settings.env is no setting."
+    return f"{PREFIX}{name}: {error['msg']}."

@@ -1,0 +1,155 @@
+"""The routes for participants' phones, native apps and sensors."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from forewarn.service import (
+    accounts,
+    check_ins,
+    meetings,
+    own_data,
+    places,
+    recordings,
+    signup,
+    verification,
+)
+from forewarn.service.context import Service
+from forewarn.service.web import messages
+from forewarn.service.web.common import TheService, caller_of, download, qr_image
+
+router = APIRouter(prefix="/api")
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_CODES_AHEAD = 24 * 3600 // meetings.PERIOD
+_SOUND = {"requestBody": {"required": True, "content": {"audio/*": {}}}}
+
+
+def _participant(service: TheService, bearer: _Bearer) -> int:
+    return accounts.identify(service, bearer.credentials if bearer else None)
+
+
+def _sensor(service: TheService, bearer: _Bearer) -> None:
+    places.hear_from_sensor(service, bearer.credentials if bearer else None)
+
+
+Me = Annotated[int, Depends(_participant)]
+
+
+@router.get("/about")
+def about(service: TheService) -> messages.About:
+    key = signup.signing_key(service).public_numbers
+    return messages.About(
+        now=service.now(),
+        timezone=service.settings.timezone,
+        modulus=f"{key.n:x}",
+        exponent=key.e,
+        longest_wait=service.settings.longest_wait,
+    )
+
+
+@router.post("/sign-up", status_code=202)
+def sign_up(body: messages.SignUp, service: TheService, request: Request) -> dict[str, str]:
+    """Ask for an activation link. The answer is the same for every address."""
+    signup.request_link(service, body.email, caller_of(request))
+    return {"detail": "If this address may join, a link is on its way."}
+
+
+@router.post("/confirm")
+def confirm(body: messages.Confirmation, service: TheService) -> messages.BlindSignature:
+    """Have one blinded token signed. Keep it until you have the reply: a retry must repeat it."""
+    signature = signup.confirm(service, body.link, bytes.fromhex(body.blinded))
+    return messages.BlindSignature(blind_signature=signature.hex())
+
+
+@router.post("/redeem", status_code=201)
+def redeem(body: messages.Redemption, service: TheService) -> messages.Account:
+    """Spend the signed token on an account. If a retry gets 409, the secret already works."""
+    token, signature = bytes.fromhex(body.token), bytes.fromhex(body.signature)
+    participant = accounts.redeem(service, token, signature, body.secret, body.recovery_code)
+    return messages.Account(public_token=accounts.public_token(participant))
+
+
+@router.post("/recover")
+def recover(body: messages.Recovery, service: TheService) -> messages.Account:
+    """Move an account to a new secret. The old one stops working."""
+    participant = accounts.recover(service, body.recovery_code, body.secret)
+    return messages.Account(public_token=accounts.public_token(participant))
+
+
+@router.get("/me")
+def standing(me: Me, service: TheService) -> messages.Standing:
+    """Today's level and advice."""
+    return messages.Standing(**own_data.standing(service, me))
+
+
+@router.delete("/me", status_code=204)
+def delete_account(me: Me, service: TheService) -> None:
+    accounts.delete(service, me)
+
+
+@router.put("/me/consent", status_code=204)
+def consent(body: messages.Consent, me: Me, service: TheService) -> None:
+    recordings.set_consent(service, me, body.helps_train)
+
+
+@router.get("/me/history")
+def history(me: Me, service: TheService) -> dict[str, Any]:
+    return own_data.history(service, me)
+
+
+@router.get("/me/export", response_class=Response)
+def export(me: Me, service: TheService) -> Response:
+    return download(own_data.export(service, me), "my-data.zip", "application/zip")
+
+
+@router.post("/check-ins")
+def check_in(body: messages.CheckIn, me: Me, service: TheService) -> dict[str, date]:
+    """A day's symptoms, which may be none. It replaces any other check-in of that day."""
+    return {"day": check_ins.check_in(service, me, body.symptoms, body.day)}
+
+
+@router.put("/recording", openapi_extra=_SOUND)
+async def record(request: Request, me: Me, service: TheService) -> dict[str, float]:
+    """Today's cough or phrase. A refusal says what is wrong with the sound."""
+    return {"seconds": await run_in_threadpool(recordings.save, service, me, await request.body())}
+
+
+@router.post("/tests", status_code=204)
+def report_test(body: messages.TestResult, me: Me, service: TheService) -> None:
+    """A test result. Only with a code from staff can it warn others."""
+    verification.report_test(service, me, body.result, body.kind, body.day, body.code)
+
+
+@router.get("/codes")
+def codes(me: Me, service: TheService) -> list[messages.RotatingCode]:
+    """One's own rotating codes for the next 24 hours, for an app to broadcast."""
+    found = meetings.rotating_codes(service, me, _CODES_AHEAD)
+    return [messages.RotatingCode(**each._asdict()) for each in found]
+
+
+@router.get("/codes/now")
+def code_to_show(me: Me, service: TheService) -> messages.ShownCode:
+    (current,) = meetings.rotating_codes(service, me, 1)
+    link = f"{service.settings.address}/#code={current.code}"
+    return messages.ShownCode(**current._asdict(), link=link, qr=qr_image(link))
+
+
+@router.post("/sightings")
+def sightings(body: messages.Sightings, me: Me, service: TheService) -> messages.Outcome:
+    """People and places that one was with. To send one again changes nothing."""
+    return _report(service, me, body.sightings)
+
+
+@router.post("/sensor/sightings", dependencies=[Depends(_sensor)])
+def sensor_sightings(body: messages.SensorSightings, service: TheService) -> messages.Outcome:
+    """The same from a sensor, with the key that staff made for it."""
+    return _report(service, None, body.sightings)
+
+
+def _report(service: Service, me: int | None, seen: Sequence[messages.Seen]) -> messages.Outcome:
+    refused = meetings.report(service, me, [each.as_sighting() for each in seen])
+    return messages.Outcome(accepted=len(seen) - len(refused), refused=refused)

@@ -1,0 +1,75 @@
+"""The routes put together, and refusals as responses."""
+
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from forewarn.errors import InputError
+from forewarn.service import refusals, worker
+from forewarn.service.addresses import allowed_domains
+from forewarn.service.context import Service
+from forewarn.service.verification import LATEST_DAYS
+from forewarn.service.web import api, sessions, staff_forms, staff_views
+from forewarn.service.web.common import TheService, page
+from forewarn.service.web.guard import Guard
+from forewarn.tables.schemas import SYMPTOMS
+
+_STATUS: dict[type[Exception], tuple[int, dict[str, str]]] = {
+    refusals.UnknownCallerError: (401, {"WWW-Authenticate": "Bearer"}),
+    refusals.NotAllowedError: (403, {}),
+    refusals.NotFoundError: (404, {}),
+    refusals.UsedError: (409, {}),
+    refusals.ExpiredError: (410, {}),
+    refusals.TooOftenError: (429, {"Retry-After": "300"}),
+    refusals.UnavailableError: (503, {"Retry-After": "5"}),
+}
+_home = APIRouter()
+
+
+def make_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="Forewarn",
+        version=version("forewarn"),
+        # Their pages load scripts from elsewhere.
+        docs_url=None,
+        redoc_url=None,
+        # A trace would hold addresses and times.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={InputError: _refuse, RequestValidationError: _refuse},
+    )
+    app.state.service = service
+    for each in (api.router, _home, sessions.router, staff_views.router, staff_forms.router):
+        app.include_router(each)
+    app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
+    app.add_middleware(Guard, settings=service.settings)
+    return app
+
+
+@_home.get("/", include_in_schema=False)
+def participants_app(request: Request, service: TheService) -> Response:
+    domains = allowed_domains(service.settings)
+    return page(request, "app.html", symptoms=SYMPTOMS, domains=domains, test_days=LATEST_DAYS)
+
+
+@_home.get("/healthz")
+def health(service: TheService) -> dict[str, str | bool]:
+    """It answers 503 if the database does not."""
+    return {"status": "ok", "worker": worker.is_alive(service)}
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    (status, headers), message = _STATUS.get(type(error), (422, {})), str(error)
+    if isinstance(error, refusals.UnavailableError):
+        refusals.log_failure("A request", error)
+        message = "The service cannot do this just now. Try again soon."
+    elif isinstance(error, RequestValidationError):
+        faults = [(".".join(map(str, each["loc"][1:])), each["msg"]) for each in error.errors()[:5]]
+        message = " ".join(f"{where or 'The body'}: {what}." for where, what in faults)
+    if not request.url.path.startswith("/staff"):
+        return JSONResponse({"detail": message}, status, headers)
+    if status == 401:
+        return sessions.see(sessions.SIGN_IN)
+    return page(request, "refused.html", status, problem=message)

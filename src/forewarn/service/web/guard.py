@@ -1,0 +1,66 @@
+"""What every request and response passes through: size limits, headers, and a discreet log."""
+
+from starlette.datastructures import Headers
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.requests import ClientDisconnect
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from forewarn.service import recordings
+from forewarn.service.refusals import log_failure
+from forewarn.service.settings import Settings
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {
+    b"content-security-policy": POLICY.encode(),
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"same-origin",
+    b"cross-origin-opener-policy": b"same-origin",
+    b"permissions-policy": b"microphone=(self), camera=(), geolocation=()",
+    b"cache-control": b"no-store",
+}
+_USUAL_BYTES, _BATCH_BYTES = 16_000, 500_000
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self.app, self.headers = app, dict(_HEADERS)
+        if settings.is_https:
+            self.headers[b"strict-transport-security"] = b"max-age=31536000"
+        self.limits = {
+            "/api/sightings": _BATCH_BYTES,
+            "/api/sensor/sightings": _BATCH_BYTES,
+            "/api/recording": recordings.MOST_BYTES,
+            "/staff/uploads": settings.upload_megabytes * 10**6,
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started = False
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started = True
+                message["headers"] = list((self.headers | dict(message["headers"])).items())
+            await send(message)
+
+        limit = self.limits.get(scope["path"], _USUAL_BYTES)
+        app: ASGIApp = RequestBodyLimitMiddleware(self.app, limit)
+        if int(Headers(scope=scope).get("content-length", 0)) > limit:
+            app = JSONResponse(
+                {"detail": f"This is larger than the limit of {limit:,} bytes."}, 413
+            )
+        try:
+            await app(scope, receive, send_with_headers)
+        except ClientDisconnect:
+            pass
+        except Exception as error:  # Uvicorn would log its message.
+            log_failure("A request", error)
+            if not started:
+                failure = JSONResponse({"detail": "Something went wrong on our side."}, 500)
+                await failure(scope, receive, send_with_headers)

@@ -1,0 +1,193 @@
+import io
+from dataclasses import replace
+
+import polars as pl
+from sounds import cough, encoded
+from users import DAY, ok
+
+import forewarn
+from forewarn.service import daily, jobs, retention, schema, worker
+from forewarn.tables.options import Reading
+from forewarn.tables.read import read_table
+from forewarn.tables.schemas import SCORES, TESTS
+
+ILL = ("fever", "cough", "loss_of_smell", "fatigue")
+
+
+def levels(*phones):
+    return [phone.level for phone in phones]
+
+
+def test_a_verified_positive_warns_the_contact_and_not_the_stranger(site):
+    case, contact, stranger, idle = phones = site.participants(4)
+    contact.meet(case)
+    for phone in phones[:3]:
+        ok(phone.check_in())
+    site.run_daily(0)
+    assert levels(*phones) == ["low", "low", "low", "unknown"]
+    ok(case.test("positive", site.officer().codes()[0]))
+    site.run_daily(0)
+    assert contact.level == "low"
+    site.run_daily()
+    assert levels(*phones) == ["high", "raised", "low", "unknown"]
+    told = contact.get("/me")
+    assert told.keys() == stranger.get("/me").keys() == idle.get("/me").keys()
+    assert told["updated"] == site.day()
+    assert not any(each.isdigit() for each in told["advice"])
+
+
+def test_what_is_unverified_changes_only_ones_own_level(site):
+    claimer, unwell, friend = phones = site.participants(3)
+    for _ in range(3):
+        friend.meet(claimer, 8 * 3600)
+        friend.meet(unwell, 8 * 3600)
+        ok(claimer.test("positive"))
+        ok(unwell.check_in(*ILL))
+        site.run_daily()
+    assert levels(*phones) == ["high", "raised", "low"]
+
+
+def test_private_rows_move_nobody_elses_probability_at_all():
+    town = forewarn.community(300, seed=4)
+    few = town.people["person"][:40]
+    claims = pl.DataFrame({"person": few}).with_columns(time=town.tests["time"][-1])
+
+    def probabilities(result, score):
+        tests = read_table(claims.with_columns(result=pl.lit(result)), TESTS, Reading())
+        scores = read_table(claims.with_columns(score=score), SCORES, Reading())
+        tests, scores = (replace(table, private=True) for table in (tests, scores))
+        run = forewarn.assess(town.contacts, tests=[town.tests, tests], scores=scores)
+        return run.people["probability"]
+
+    well, ill = probabilities("negative", 0.01), probabilities("positive", 0.9)
+    assert (ill[:40] > well[:40]).all()
+    # The share of tests that are routine is the one thing in common, and bears on positives alone.
+    has_positive = town.people["person"].is_in(
+        town.tests.filter(result="positive")["person"].implode()
+    )
+    assert ill[40:].filter(~has_positive[40:]).equals(well[40:].filter(~has_positive[40:]))
+
+
+def test_a_negative_test_lowers_the_level(site):
+    case, tested, untested = site.participants(3)
+    for each in (tested, untested):
+        each.meet(case)
+    ok(case.test("positive", site.officer().codes()[0]))
+    site.run_daily(6)
+    assert levels(tested, untested) == ["raised", "raised"]
+    ok(tested.test("negative"))
+    site.run_daily()
+    assert levels(tested, untested) == ["low", "raised"]
+
+
+def test_a_place_joins_those_who_were_there_together(site, monkeypatch):
+    officer, (case, beside, later, elsewhere, *crowd) = site.officer(), site.participants(12)
+    gym, pool, hall = (officer.place(name) for name in ("Gym", "Pool", "Hall"))
+    # The case left the pool for the gym, whatever they said at the time.
+    case.see(case.sighting(4 * 3600, ago=3 * 3600, place=pool), case.sighting(ago=7200, place=gym))
+    beside.see(beside.sighting(ago=7000, place=gym))
+    later.see(later.sighting(ago=1800, place=gym))
+    elsewhere.see(elsewhere.sighting(ago=7000, place=pool))
+    for phone in (later, elsewhere):
+        ok(phone.check_in())
+    for phone in crowd:
+        phone.see(phone.sighting(place=hall))
+    ok(case.test("positive", officer.codes()[0]))
+    monkeypatch.setattr(daily, "MOST_PAIRS", 10)
+    site.run_daily()
+    assert levels(beside, later, elsewhere) == ["raised", "low", "low"]
+    assert "Hall was too crowded" in site.officer().get().text
+
+
+def test_counts_are_rounded_hidden_when_small_and_frozen(site):
+    officer, phones = site.officer(), site.participants(33)
+    gym, pool = officer.place("Gym"), officer.place("Pool")
+    for number, phone in enumerate(phones):
+        ok(phone.check_in(*["cough"] * (number < 9)))
+        phone.see(phone.sighting(place=gym if number < 22 else pool))
+    for phone, code in zip(phones[22:], officer.codes(count=11), strict=True):
+        ok(phone.test("positive", code))
+    site.run_daily()
+    officer = site.officer()
+
+    def counts():
+        rows = pl.read_csv(io.BytesIO(officer.get("/exports/counts.csv").content)).fill_null("")
+        return {(place, measure): count for _, place, measure, count in rows.rows()}
+
+    first = counts()
+    assert first["", "participants"] == first["", "checked_in"] == 35
+    assert first["", "verified_positive"] == first["", "high"] == first["Pool", "visitors"] == 10
+    assert first["Gym", "visitors"] == 20
+    assert first["", "with_symptoms"] is first["Pool", "warned"] is first["Gym", "warned"] is None
+    page = officer.get("/participants").text
+    site.participants(20)
+    worker.run_daily(site.service)
+    assert counts() == first
+    assert officer.get("/participants").text == page
+
+
+def test_the_run_comes_once_a_day_at_its_hour(open_site):
+    site = open_site(daily_at="13:00")
+    site.run_daily(0)
+    assert site.rows("counts") == []
+    site.time += 3600
+    worker.tick(site.service)
+    assert [row.kind for row in site.rows("jobs")] == ["daily"]
+    site.work()
+    worker.tick(site.service)
+    assert site.rows("jobs") == []
+    assert site.rows("counts")
+
+
+def test_a_job_that_was_cut_off_or_asked_for_again_is_done_again(site):
+    def ask():
+        with site.service.database.writing() as connection:
+            jobs.enqueue(site.service, connection, jobs.Kind.LIST)
+
+    ask()
+    assert jobs.claim(site.service, list(jobs.Kind))
+    assert jobs.claim(site.service, list(jobs.Kind)) is None
+    site.time += jobs.LEASE_SECONDS
+    with jobs.holding(site.service, jobs.claim(site.service, list(jobs.Kind))):
+        ask()
+        assert jobs.claim(site.service, list(jobs.Kind)) is None
+    assert worker.work_once(site.service)
+    assert site.rows("jobs") == []
+
+
+def test_every_table_has_a_retention(site):
+    ruled = {*retention.too_old(site.service), *retention.TIMELESS, schema.uploads}
+    assert ruled == set(schema.metadata.tables.values())
+
+
+def test_rows_and_recordings_go_when_their_time_is_up(open_site):
+    site = open_site(keep_people_days=100, keep_audit_days=100, keep_counts_days=100)
+    (ada, bob), officer = site.participants(2), site.officer()
+    ada.meet(bob)
+    ada.see(ada.sighting(place=officer.place("Gym")))
+    for reply in (ada.check_in(), ada.test("negative"), ada.agree().record(encoded(cough(1)))):
+        ok(reply)
+    officer.codes()
+    ok(officer.upload("contacts", f"a,b,time\nA,B,{site.day()}\nC,D,{site.day(9)}"))
+    ok(officer.upload("tests", f"person,time,result\nA,{site.day()},positive"))
+    ok(officer.upload("people", "person,group\nA,Ward 1"))
+    start = site.time
+
+    def left_after(days):
+        site.time = start + days * DAY
+        site.run_daily(0)
+        tables = set(retention.too_old(site.service)) - {schema.counts, schema.jobs}
+        return {table.name for table in tables if site.rows(table.name)} | {
+            f"uploaded {row.kind}" for row in site.rows("uploads")
+        }
+
+    longest = {"audit", "uploaded people"}
+    longer = {"check_ins", "tests", "recordings", "uploaded tests", *longest}
+    assert left_after(28) == {"contacts", "visits", "uploaded contacts", *longer}
+    assert {row.first == row.last for row in site.rows("uploads")} == {True}
+    assert left_after(29) == left_after(90) == longer
+    assert len(site.objects()) == 1
+    assert left_after(91) == longest
+    assert site.objects() == []
+    assert left_after(200) == set()
+    assert len({row.day for row in site.rows("counts")}) == 1

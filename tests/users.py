@@ -1,0 +1,204 @@
+"""The service's users, over HTTP, and a service in this process whose clock can be moved."""
+
+import io
+import re
+import secrets
+import time
+from contextlib import redirect_stdout
+from datetime import UTC, datetime
+
+import obstore
+import sqlalchemy as sa
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPublicNumbers
+from fastapi.testclient import TestClient
+
+from forewarn.service import accounts, schema, staff, worker
+from forewarn.service.blind import blind, finalize
+from forewarn.service.context import Service
+from forewarn.service.keys import new_code
+from forewarn.service.settings import Settings
+from forewarn.service.web.app import make_app
+
+PASSWORD = "a long enough password"
+LINK = re.compile(r"https?://\S+#activate=(\S+)")
+DAY = 86_400
+
+
+def ok(response):
+    assert response.is_success, response.text
+    return response
+
+
+class Phone:
+    def __init__(self, client, clock=time.time):
+        self.client, self.clock = client, clock
+        self.secret, self.recovery = secrets.token_hex(32), new_code(5)
+
+    def __call__(self, method, path, body=None, **options):
+        headers = {"Authorization": f"Bearer {self.secret}"}
+        return self.client.request(method, f"/api{path}", json=body, headers=headers, **options)
+
+    def blind(self):
+        about = self.client.get("/api/about").json()
+        self.key = RSAPublicNumbers(about["exponent"], int(about["modulus"], 16))
+        self.token = secrets.token_bytes(64)
+        self.blinded = blind(self.key, self.token)
+        return self
+
+    def confirm(self, link):
+        body = {"link": link, "blinded": self.blinded.message.hex()}
+        reply = self.client.post("/api/confirm", json=body)
+        if reply.is_success:
+            signed = bytes.fromhex(reply.json()["blind_signature"])
+            self.signature = finalize(self.key, signed, self.blinded.inverse)
+        return reply
+
+    def redeem(self, **changes):
+        body = {"token": self.token.hex(), "signature": self.signature.hex()}
+        body |= {"secret": self.secret, "recovery_code": self.recovery}
+        return self.client.post("/api/redeem", json=body | changes)
+
+    def get(self, path):
+        return ok(self("GET", path)).json()
+
+    @property
+    def level(self):
+        return self.get("/me")["level"]
+
+    def check_in(self, *symptoms, **more):
+        return self("POST", "/check-ins", {"symptoms": symptoms, **more})
+
+    def sighting(self, seconds=3600, ago=0, **what):
+        when = datetime.fromtimestamp(self.clock() - ago, UTC).isoformat()
+        return {"time": when, "duration": seconds, **what}
+
+    def see(self, *sightings):
+        return ok(self("POST", "/sightings", {"sightings": sightings})).json()
+
+    def meet(self, other, seconds=3600):
+        assert self.see(self.sighting(seconds, code=other.code))["accepted"] == 1
+
+    @property
+    def code(self):
+        return self.get("/codes/now")["code"]
+
+    def test(self, result, code=None, **more):
+        return self("POST", "/tests", {"result": result, "code": code, **more})
+
+    def agree(self, helps=True):
+        ok(self("PUT", "/me/consent", {"helps_train": helps}))
+        return self
+
+    def record(self, data):
+        return self("PUT", "/recording", content=data)
+
+
+class Officer:
+    def __init__(self, client, name="nurse"):
+        self.client = client
+        page = ok(client.post("/staff/sign-in", data={"name": name, "password": PASSWORD}))
+        self.csrf = re.search(r'name="csrf" value="(\w+)"', page.text)[1]
+
+    def get(self, path=""):
+        return ok(self.client.get(f"/staff{path}"))
+
+    def post(self, path, files=None, **form):
+        return self.client.post(f"/staff{path}", data={"csrf": self.csrf, **form}, files=files)
+
+    def codes(self, result="positive", count=1):
+        page = ok(self.post("/codes", result=result, count=count))
+        return re.findall(r"<li><code>(.*?)</code>", page.text)
+
+    def place(self, name, size="small"):
+        before = self.places()
+        ok(self.post("/places", name=name, size=size))
+        return (self.places() - before).pop()
+
+    def places(self):
+        return set(re.findall(r"/places/(\w+)/poster", self.get("/places").text))
+
+    def sensor(self, name):
+        return re.search(r"<code>(\w{64})</code>", ok(self.post("/sensors", name=name)).text)[1]
+
+    def upload(self, kind, content, name="table.csv", **options):
+        return self.post("/uploads", {"file": (name, content)}, kind=kind, **options)
+
+
+class Site:
+    """Its worker runs only when asked to. Its clock starts at noon today, and stands still."""
+
+    def __init__(self, settings, parts):
+        self.time, self.parts, self.settings = time.time() // DAY * DAY + DAY / 2, parts, settings
+        self.service = Service(Settings(**settings), self.now)
+        self.app = make_app(self.service)
+        self.client, self.console = TestClient(self.app), io.StringIO()
+
+    def now(self):
+        return self.time
+
+    def day(self, ago=0):
+        return str(self.service.days_ago(ago))
+
+    def work(self):
+        with redirect_stdout(self.console):
+            while worker.work_once(self.service):
+                pass
+
+    def run_daily(self, after_days=1):
+        self.time += after_days * DAY
+        worker.tick(self.service)
+        self.work()
+
+    def ask(self, address):
+        return self.client.post("/api/sign-up", json={"email": address})
+
+    def mail(self):
+        """Do the jobs. Returns each address and link that was sent since the last call."""
+        self.work()
+        if self.parts:
+            messages = [*self.parts.mailbox.messages]
+            self.parts.mailbox.messages.clear()
+        else:
+            messages = re.findall(r"To: (\S+)(.*?do nothing)", self.console.getvalue(), re.S)
+            self.console = io.StringIO()
+        return [(to, LINK.search(text)[1]) for to, text in messages]
+
+    def link(self, address):
+        ok(self.ask(address))
+        return self.mail()[-1][1]
+
+    def phone(self):
+        return Phone(self.client, self.now)
+
+    def sign_up(self, address):
+        phone = self.phone().blind()
+        ok(phone.confirm(self.link(address)))
+        ok(phone.redeem())
+        return phone
+
+    def participants(self, count):
+        """A short cut past sign-up."""
+        phones = [self.phone() for _ in range(count)]
+        with self.service.database.writing() as connection:
+            for phone in phones:
+                phone.id = accounts.create(self.service, connection, phone.secret, phone.recovery)
+        return phones
+
+    def officer(self, name="nurse"):
+        staff.set_password(self.service, name, PASSWORD)
+        return Officer(TestClient(self.app), name)
+
+    def rows(self, table):
+        """In the order in which the database holds them, as a dump would have it."""
+        with self.service.database.direct() as connection:
+            return connection.execute(sa.select(schema.metadata.tables[table])).all()
+
+    def objects(self):
+        if not self.parts:
+            return [file.name for file in (self.settings["data_dir"] / "recordings").iterdir()]
+        bucket = self.parts.store.bucket(self.settings["s3_bucket"])
+        return [each["path"] for each in obstore.list(bucket).collect()]
+
+    def bytes_on_disk(self):
+        files = self.settings["data_dir"].rglob("*")
+        return b"".join(file.read_bytes() for file in files if file.is_file())
