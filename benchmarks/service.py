@@ -47,6 +47,7 @@ async def offer(port, tokens, route, body, rate):
     With no rate, each connection sends its next as soon as it has an answer.
     """
     text = json.dumps(body) if body else ""
+    rest = f"Host: x\r\nContent-Type: application/json\r\nContent-Length: {len(text)}\r\n\r\n{text}"
     start, waits = time.perf_counter() + 0.5, []
     due = iter(start + np.random.default_rng(1).exponential(1 / (rate or 1e9), 10**6).cumsum())
 
@@ -55,10 +56,8 @@ async def offer(port, tokens, route, body, rate):
         while max(sent := next(due), time.perf_counter()) < start + SECONDS:
             await asyncio.sleep(sent - time.perf_counter())
             sent = sent if rate else time.perf_counter()
-            writer.write(
-                f"{route} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {random.choice(tokens)}\r\n"
-                f"Content-Type: application/json\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode()
-            )
+            token = random.choice(tokens)
+            writer.write(f"{route} HTTP/1.1\r\nAuthorization: Bearer {token}\r\n{rest}".encode())
             head = await reader.readuntil(b"\r\n\r\n")
             assert head.startswith(b"HTTP/1.1 200"), head
             await reader.readexactly(int(head.split(b"content-length: ")[1].split()[0]))

@@ -3,6 +3,8 @@
 The phone makes its own secret and recovery code, so no reply holds anything that could be lost.
 """
 
+from collections.abc import Iterable, Sequence
+
 import sqlalchemy as sa
 
 from forewarn.errors import InputError
@@ -11,13 +13,19 @@ from forewarn.service.blind import is_signed
 from forewarn.service.context import Service
 from forewarn.service.database import Connection, add, random_id
 from forewarn.service.keys import as_typed
-from forewarn.service.refusals import NotAllowedError, NotFoundError, UnknownCallerError, UsedError
+from forewarn.service.refusals import NotAllowedError, NotFoundError, UsedError
 from forewarn.service.schema import participants, spent_tokens
 from forewarn.service.signup import signing_key
 
 PUBLIC_TOKEN = "fwp_[0-9a-f]{16}"
 RECOVERY_GROUPS = 5
-_BY_SECRET = sa.select(participants.c.id).where(participants.c.secret == sa.bindparam("secret"))
+_ALL = sa.bindparam("all", type_=sa.types.NullType(), expanding=True)
+_BY_SECRET = sa.select(*participants.c["id", "secret"]).where(participants.c.secret.in_(_ALL))
+_HELD = (
+    sa.select(participants.c.id)
+    .where(participants.c.id.in_(_ALL))
+    .with_for_update(read=True, key_share=True)
+)
 
 
 def public_token(participant: int) -> str:
@@ -50,13 +58,16 @@ def create(service: Service, connection: Connection, secret: str, recovery: str)
     return participant
 
 
-def identify(service: Service, secret: str | None) -> int:
+def identify(service: Service, secrets: Sequence[str]) -> list[int | None]:
+    digests = [service.keys.digest("secret", secret) for secret in secrets]
     with service.database.direct() as connection:
-        digest = service.keys.digest("secret", secret or "")
-        participant: int | None = connection.scalar(_BY_SECRET, {"secret": digest})
-    if participant is None:
-        raise UnknownCallerError("No account has this secret token.")
-    return participant
+        found = {row.secret: row.id for row in connection.execute(_BY_SECRET, {"all": digests})}
+    return [found.get(digest) for digest in digests]
+
+
+def still_there(connection: Connection, ids: Iterable[int]) -> set[int]:
+    """Those that have not been deleted. They cannot be until the transaction ends."""
+    return set(connection.scalars(_HELD, {"all": list(set(ids))}))
 
 
 def recover(service: Service, recovery: str, new_secret: str) -> int:

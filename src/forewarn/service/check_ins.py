@@ -1,14 +1,16 @@
 """Daily answers about symptoms. A day's are one number, with a bit for each symptom."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from forewarn.service.accounts import still_there
 from forewarn.service.context import Service
-from forewarn.service.database import put
+from forewarn.service.database import put_all
 from forewarn.service.schema import check_ins
 from forewarn.symptoms import shipped_model
 from forewarn.tables.schemas import SYMPTOMS
@@ -23,14 +25,27 @@ ANSWER_COLUMNS = [
 ]
 
 
-def check_in(
+class CheckIn(NamedTuple):
+    participant: int
+    day: date
+    symptoms: int
+
+
+def checked(
     service: Service, participant: int, symptoms: Collection[str], day: date | None
-) -> date:
-    """A second check-in on one day takes the place of the first."""
-    day, bits = service.recent_day(day, _LATEST_DAYS), sum(BITS[name] for name in set(symptoms))
-    with service.database.direct() as connection:
-        put(connection, check_ins, participant=participant, day=day, symptoms=bits)
-    return day
+) -> CheckIn:
+    bits = sum(BITS[name] for name in set(symptoms))
+    return CheckIn(participant, service.recent_day(day, _LATEST_DAYS), bits)
+
+
+def save(service: Service, batch: Sequence[CheckIn]) -> list[bool]:
+    """A second check-in on one day replaces the first. One of a deleted account is not saved."""
+    with service.database.writing() as connection:
+        living = still_there(connection, (each.participant for each in batch))
+        put_all(
+            connection, check_ins, [row._asdict() for row in batch if row.participant in living]
+        )
+    return [each.participant in living for each in batch]
 
 
 def symptom_names(bits: int) -> list[str]:

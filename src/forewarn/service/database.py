@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import date
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -87,7 +88,7 @@ class Database:
                 if begin:
                     connection.exec_driver_sql(begin)
                 yield connection
-        except sa.exc.IntegrityError:  # Such as a check-in that races its account's deletion.
+        except sa.exc.IntegrityError:  # Such as a test that races its account's deletion.
             raise UsedError("This clashes with another change.") from None
         except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
@@ -105,20 +106,14 @@ def add(connection: Connection, table: sa.Table, **row: Any) -> bool:
 
 
 def put(connection: Connection, table: sa.Table, **row: Any) -> None:
-    """Insert the row, or set these columns of the one that has its key."""
-    connection.execute(_upsert(connection.dialect.name, table, tuple(row)), row)
+    put_all(connection, table, [row])
 
 
-def put_longest(connection: Connection, table: sa.Table, rows: Sequence[Row]) -> None:
-    """Insert meetings. Of two with one key, the later `stop` stands."""
-    insert = _insert(connection.dialect.name, table)
-    statement = insert.on_conflict_do_update(
-        index_elements=table.primary_key,
-        set_={"stop": insert.excluded.stop},
-        where=insert.excluded.stop > table.c.stop,
-    )
+def put_all(connection: Connection, table: sa.Table, rows: Sequence[Row]) -> None:
+    """Insert each row, or change the one that has its key. A meeting is never made shorter."""
     if rows:  # In one order, or two batches could deadlock.
-        connection.execute(statement, sorted(rows, key=lambda row: tuple(row.values())))
+        in_order = sorted(rows, key=itemgetter(*table.primary_key.columns.keys()))
+        connection.execute(_upsert(connection.dialect.name, table, tuple(rows[0])), in_order)
 
 
 def batches(
@@ -198,7 +193,10 @@ def _insert(dialect: str, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
 def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Insert:
     insert = _insert(dialect, table)
     changes = {name: insert.excluded[name] for name in columns if not table.c[name].primary_key}
-    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
+    longer = insert.excluded.stop > table.c.stop if "stop" in table.c else None
+    return insert.on_conflict_do_update(
+        index_elements=table.primary_key, set_=changes, where=longer
+    )
 
 
 def _types(query: Query) -> dict[str, Any]:

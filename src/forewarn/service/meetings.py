@@ -12,10 +12,11 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from forewarn.errors import InputError
+from forewarn.service.accounts import still_there
 from forewarn.service.context import Service
-from forewarn.service.database import Row, put_longest
+from forewarn.service.database import Row, put_all
 from forewarn.service.places import place_code
-from forewarn.service.schema import contacts, participants, places, visits
+from forewarn.service.schema import contacts, places, visits
 
 PERIOD = 900
 LONGEST_SECONDS = 12 * 3600
@@ -61,15 +62,12 @@ def report(service: Service, reporter: int | None, sightings: Sequence[Sighting]
             rows.append(_row(service, reporter, sighting, known))
         except InputError as error:
             refused[index] = str(error)
-    named = sa.select(participants.c.id).where(
-        participants.c.id.in_({person for row in rows for person in _people(row)})
-    )
     with service.database.writing() as connection:
         # The code of a deleted account is dropped in silence: saying so would tell on its owner.
-        living = set(connection.scalars(named.with_for_update(read=True, key_share=True)))
+        living = still_there(connection, (person for row in rows for person in _people(row)))
         rows = [row for row in rows if living.issuperset(_people(row))]
-        put_longest(connection, contacts, [row for row in rows if "a" in row])
-        put_longest(connection, visits, [row for row in rows if "place" in row])
+        put_all(connection, contacts, [row for row in rows if "a" in row])
+        put_all(connection, visits, [row for row in rows if "place" in row])
     return refused
 
 

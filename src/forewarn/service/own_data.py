@@ -11,7 +11,7 @@ from forewarn import defaults
 from forewarn.service import schema
 from forewarn.service.accounts import public_token
 from forewarn.service.check_ins import scores_by_bits, symptom_names
-from forewarn.service.context import Service, fact
+from forewarn.service.context import Service
 from forewarn.service.daily import LAST_RUN
 from forewarn.service.database import Connection
 from forewarn.service.hearing import OUTPUTS
@@ -19,19 +19,25 @@ from forewarn.service.levels import ADVICE, UNKNOWN
 from forewarn.service.recordings import MODEL_FACT
 
 _WEEK = 7
+# In one statement that is built once, since every visit to the app asks for it.
+_STANDING = sa.select(
+    *schema.participants.c["level", "helps_train"],
+    sa.select(schema.facts.c.value).filter_by(name=MODEL_FACT).label("model"),
+    sa.select(schema.facts.c.value).filter_by(name=LAST_RUN).label("run"),
+).where(schema.participants.c.id == sa.bindparam("id"))
 
 
 def standing(service: Service, participant: int) -> dict[str, Any]:
     with service.database.direct() as connection:
-        row = connection.execute(schema.participants.select().filter_by(id=participant)).one()
-        has_model, last_run = bool(fact(connection, MODEL_FACT)), fact(connection, LAST_RUN)
+        row = connection.execute(_STANDING, {"id": participant}).one()
+    has_model, last_run = (json.loads(text or "null") for text in (row.model, row.run))
     return {
         "public_token": public_token(participant),
         "level": row.level or UNKNOWN,
         "advice": ADVICE[row.level or UNKNOWN],
         "updated": last_run["day"] if row.level and last_run else None,
         "helps_train": row.helps_train,
-        "has_model": has_model,
+        "has_model": bool(has_model),
     }
 
 

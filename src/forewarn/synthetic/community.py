@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from forewarn.errors import InputError
+from forewarn.kernels import Flags, Ints
 from forewarn.tables.options import DAY, HOUR
 
-_FIRST_DAY = (date(2026, 1, 5) - date(1970, 1, 1)).days
-_DAYS = 28
+FIRST_DAY = (date(2026, 1, 5) - date(1970, 1, 1)).days
+DAYS = 28
 _NOT_INFECTED = 10_000
 
 
@@ -27,6 +28,11 @@ def community(size: int = 1000, *, seed: int = 1) -> Community:
     >>> community(200).people.height
     200
     """
+    return outbreak(size, seed)[0]
+
+
+def outbreak(size: int, seed: int) -> tuple[Community, Ints, Flags]:
+    """The community, each person's day of infection, and whether they would have symptoms."""
     if not 20 <= size <= 2_000_000 or seed < 0:
         raise InputError("A community has 20 to 2,000,000 people, and its seed is 0 or more.")
     rng = np.random.default_rng(seed)
@@ -41,7 +47,7 @@ def community(size: int = 1000, *, seed: int = 1) -> Community:
     has_symptoms = rng.random(size) < 0.6
 
     contacts, reports, tests = [], [], []
-    for day in range(_DAYS):
+    for day in range(DAYS):
         met = pl.concat(
             [
                 _meetings(rng, household, share=1.0, hours=3.0, at_hour=19),
@@ -49,7 +55,7 @@ def community(size: int = 1000, *, seed: int = 1) -> Community:
                 _meetings(rng, np.zeros(size, np.int64), share=0.4, hours=0.4, at_hour=14),
             ]
         )
-        contacts.append(met.with_columns(pl.col("time") + (_FIRST_DAY + day) * DAY))
+        contacts.append(met.with_columns(pl.col("time") + (FIRST_DAY + day) * DAY))
         age = day - infected_on
         for giver, taker in (("a", "b"), ("b", "a")):
             infectious = np.isin(age[met[giver].to_numpy()], range(3, 9))
@@ -59,13 +65,13 @@ def community(size: int = 1000, *, seed: int = 1) -> Community:
         unwell = (has_symptoms & (age == 5)) | (rng.random(size) < 0.003)
         tested = np.flatnonzero((unwell & (rng.random(size) < 0.7)) | (rng.random(size) < 0.02))
         positive = (age[tested] >= 3) & (age[tested] < 14) & (rng.random(len(tested)) < 0.85)
-        today = pl.lit(_FIRST_DAY + day).cast(pl.Date)
+        today = pl.lit(FIRST_DAY + day).cast(pl.Date)
         score = rng.uniform(0.15, 0.7, unwell.sum()).round(2)
         reports.append(pl.select(person=ids.filter(unwell), time=today, score=score))
         result = pl.Series(["negative", "positive"]).gather(positive.astype(int))
         tests.append(pl.select(person=ids.gather(tested), time=today, result=result))
 
-    return Community(
+    town = Community(
         pl.concat(contacts).with_columns(
             pl.lit(ids).gather("a").alias("a"),
             pl.lit(ids).gather("b").alias("b"),
@@ -75,11 +81,12 @@ def community(size: int = 1000, *, seed: int = 1) -> Community:
         pl.concat(tests),
         pl.DataFrame({"person": ids, "group": "Team " + pl.Series(team + 1).cast(pl.String)}),
     )
+    return town, infected_on, has_symptoms
 
 
 def _meetings(
     rng: np.random.Generator,
-    groups: np.typing.NDArray[np.int64],
+    groups: Ints,
     share: float,
     hours: float,
     at_hour: int,

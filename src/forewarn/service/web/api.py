@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -19,17 +20,31 @@ from forewarn.service import (
     verification,
 )
 from forewarn.service.context import Service
+from forewarn.service.refusals import UnknownCallerError
 from forewarn.service.web import messages
-from forewarn.service.web.common import TheService, caller_of, download, qr_image
+from forewarn.service.web.batching import Batched
+from forewarn.service.web.common import TheService, caller_of, download, qr_image, service_of
 
 router = APIRouter(prefix="/api")
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_NOBODY = "No account has this secret token."
 _CODES_AHEAD = 24 * 3600 // meetings.PERIOD
 _SOUND = {"requestBody": {"required": True, "content": {"audio/*": {}}}}
 
 
-def _participant(service: TheService, bearer: _Bearer) -> int:
-    return accounts.identify(service, bearer.credentials if bearer else None)
+class Batches:
+    """The busiest work. One at a time, it would cost several times as much."""
+
+    def __init__(self, service: Service) -> None:
+        self.identify = Batched(partial(accounts.identify, service))
+        self.save = Batched(partial(check_ins.save, service))
+
+
+async def _participant(request: Request, bearer: _Bearer) -> int:
+    batches: Batches = request.app.state.batches
+    if bearer is None or (participant := await batches.identify(bearer.credentials)) is None:
+        raise UnknownCallerError(_NOBODY)
+    return participant
 
 
 def _sensor(service: TheService, bearer: _Bearer) -> None:
@@ -107,9 +122,12 @@ def export(me: Me, service: TheService) -> Response:
 
 
 @router.post("/check-ins")
-def check_in(body: messages.CheckIn, me: Me, service: TheService) -> dict[str, date]:
+async def check_in(body: messages.CheckIn, me: Me, request: Request) -> dict[str, date]:
     """A day's symptoms, which may be none. It replaces any other check-in of that day."""
-    return {"day": check_ins.check_in(service, me, body.symptoms, body.day)}
+    entry = check_ins.checked(service_of(request), me, body.symptoms, body.day)
+    if not await request.app.state.batches.save(entry):
+        raise UnknownCallerError(_NOBODY)
+    return {"day": entry.day}
 
 
 @router.put("/recording", openapi_extra=_SOUND)

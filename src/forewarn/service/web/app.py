@@ -40,7 +40,7 @@ def make_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={InputError: _refuse, RequestValidationError: _refuse},
     )
-    app.state.service = service
+    app.state.service, app.state.batches = service, api.Batches(service)
     for each in (api.router, _home, sessions.router, staff_views.router, staff_forms.router):
         app.include_router(each)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
