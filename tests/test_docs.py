@@ -1,5 +1,8 @@
+import os
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -7,10 +10,12 @@ import pytest
 
 import forewarn
 from forewarn.cli.app import app
+from forewarn.service.settings import PREFIX, Settings, load_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+CHAIN = re.search(r"```sh\n(.*?)```", (ROOT / "docs/signals.md").read_text("utf-8"), re.S)[1]
 
 
 def commands(group=app, name="forewarn"):
@@ -21,8 +26,9 @@ def commands(group=app, name="forewarn"):
             yield f"{name} {each.name}", each
 
 
-def test_every_command_option_and_public_name_is_documented():
+def test_every_command_option_setting_and_public_name_is_documented():
     wanted = {f"forewarn.{name}" for name in forewarn.__all__}
+    wanted |= {f"`{PREFIX}{name.upper()}`" for name in Settings.model_fields}
     for name, each in commands():
         wanted |= {name, *(one.opts[0] for one in each.params if isinstance(one, click.Option))}
     assert [name for name in sorted(wanted) if name not in TEXT] == []
@@ -38,12 +44,27 @@ def test_the_examples_run(command, tmp_path, monkeypatch):
     command("demo", "--size", 300)
     folder = tmp_path / "forewarn-demo"
     monkeypatch.chdir(folder)
-    lines = re.findall(
-        r"^forewarn ((?:exposure|reach|rank|explain) .*)", TEXT.replace("\\\n", ""), re.M
-    )
+    others = TEXT.replace(CHAIN, "").replace("\\\n", "")
+    lines = re.findall(r"^forewarn ((?:exposure|reach|rank|explain) .*)", others, re.M)
     for line in lines:
         command(*shlex.split(line), cwd=folder)
     for example in re.findall(r"```python\n(.*?)```", TEXT, re.S):
         exec(example, {})
     assert lines
     assert (folder / "today.html").exists()
+
+
+def test_the_chain_takes_every_raw_signal_to_one_report(tmp_path):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    run = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "text": True}
+    done = subprocess.run(["sh", "-e", "-c", CHAIN], capture_output=True, **run)
+    assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
+    report = (tmp_path / "town" / "today.html").read_text()
+    for words in ("with a confirmed case", "reported symptoms", "sounding posts", "sounding audio"):
+        assert words in report
+
+
+def test_the_settings_example_is_valid(tmp_path):
+    (tmp_path / "settings.env").write_text(re.search(r"```ini\n(.*?)```", TEXT, re.S)[1])
+    assert load_settings(data_dir=tmp_path).is_https

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from forewarn import defaults
 from forewarn.errors import InputError
-from forewarn.tables.options import Reading, ReadOptions
+from forewarn.tables.options import Reading, ReadOptions, checked_prevalence
 from forewarn.tables.read import Source, read_tables
 from forewarn.tables.schemas import ANSWERS, SYMPTOMS
 from forewarn.tables.table import Table
@@ -64,8 +64,7 @@ def symptom_scores(
     >>> (symptom_scores(answers)["score"] > 0.05).to_list()
     [True, False]
     """
-    if not 0 < prevalence < 1:
-        raise InputError(f"--prevalence must be above 0 and below 1, not {prevalence}.")
+    checked_prevalence(prevalence)
     options = Reading(**reading)
     (table,) = read_tables([(answers, ANSWERS)], options)
     rows = with_scores(table, prevalence)

@@ -1,3 +1,6 @@
+import gc
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -88,3 +91,15 @@ def test_the_quality_check_passes_what_the_publishers_graded_good(shared_data):
             refused.append(quality)
     assert refused.count(0) >= 10
     assert len(refused) - refused.count(0) <= 1
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="counts threads in /proc")
+def test_decoding_leaves_no_threads_for_the_garbage_collector():
+    data, before = encoded(cough(1)), len([*Path("/proc/self/task").iterdir()])
+    gc.disable()
+    try:
+        for _ in range(50):
+            decode(data)
+        assert len([*Path("/proc/self/task").iterdir()]) < before + 10
+    finally:
+        gc.enable()

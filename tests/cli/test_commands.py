@@ -124,6 +124,7 @@ def test_a_read_only_install_compiles_and_says_so(can_cache, command, tmp_path):
     ("extra", "module", "arguments"),
     [
         ("actors", "ray", [*EXPOSURE, "--actors", 2]),
+        ("service", "fastapi", ["serve"]),
         ("posts", "sklearn", ["posts", "train", "scores.csv", "-o", "model"]),
         ("audio", "av", ["audio", "train", "scores.csv", "-o", "model"]),
         ("audio", "av", ["audio", "score", "scores.csv", "--model", "model"]),

@@ -1,6 +1,7 @@
 """Whatever a phone or browser recorded, to one channel at one rate, or to what is wrong with it."""
 
 import io
+from functools import partial
 from typing import NamedTuple
 
 import av
@@ -22,6 +23,8 @@ _ONLY_THESE_BYTES = {
 _MOST_SAMPLES = 2 * 96_000 * MOST_SECONDS
 _QUIETEST, _MOST_CLIPPED = 10 ** (-55 / 20), 0.1
 _BLOCK = RATE // 50
+# Otherwise each one starts threads, which last until the garbage is next collected.
+_resampler = partial(av.AudioResampler, threads=1)
 
 
 class UnusableError(ValueError):
@@ -100,14 +103,14 @@ def _channels(data: bytes) -> tuple[Singles, int]:
                 raise UnusableError(f"too long: the limit is {MOST_SECONDS} s")
     if (whole := sound.read()) is None:
         raise UnusableError("empty: the file has a header but no sound")
-    parts = [each.to_ndarray() for each in av.AudioResampler("fltp").resample(whole)]
+    parts = [each.to_ndarray() for each in _resampler("fltp").resample(whole)]
     return np.concatenate(parts, axis=1, dtype=np.float32), whole.sample_rate
 
 
 def _resampled(samples: Singles, rate: int) -> Singles:
     frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples[None]), "fltp", "mono")
     frame.sample_rate = rate
-    resampler = av.AudioResampler("fltp", "mono", RATE)
+    resampler = _resampler("fltp", "mono", RATE)
     frames = [*resampler.resample(frame), *resampler.resample(None)]
     return np.concatenate(
         [np.empty(0), *(each.to_ndarray()[0] for each in frames)], dtype=np.float32

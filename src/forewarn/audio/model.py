@@ -21,6 +21,7 @@ from forewarn.errors import InputError
 from forewarn.kernels import Floats
 from forewarn.model_files import part, reading_model, under, write_model
 from forewarn.pretrained import device
+from forewarn.tables.options import checked_prevalence
 
 FORMAT = "forewarn-audio-1"
 
@@ -38,8 +39,6 @@ class AudioModel:
 
     def scores(self, series: Series, prevalence: float) -> Floats:
         """For each row: today, and the next two days. NaN for what it was never trained on."""
-        if not 0 < prevalence < 1:
-            raise InputError(f"--prevalence must be above 0 and below 1, not {prevalence}.")
         found = log_odds(self.network, series, np.arange(series.rows.height))
         untried = [(np.nan, 0)] * len(BANDWIDTHS)
         proofs = np.array([each or untried for each in self.evaluation.proofs])
@@ -58,6 +57,7 @@ class AudioModel:
 
         A day that is not `present`, or whose sound is unusable, is NaN and has no effect.
         """
+        checked_prevalence(prevalence)
         sound = np.asarray(audio, np.float32)
         if sound.ndim != 4:
             raise InputError("audio must be shaped (batch, channel, time stamps, samples).")

@@ -12,7 +12,7 @@ from forewarn.audio.evaluation import NO_DIAGNOSIS
 from forewarn.audio.model import AudioModel, load_audio_model
 from forewarn.audio.network import OUTPUTS
 from forewarn.audio.recordings import hear_recordings, loading, read_recordings
-from forewarn.tables.options import Reading, ReadOptions
+from forewarn.tables.options import Reading, ReadOptions, checked_prevalence
 from forewarn.tables.read import Source
 from forewarn.tables.table import beside
 
@@ -39,6 +39,7 @@ def score_with_summary(
     **reading: Unpack[ReadOptions],
 ) -> tuple[pl.DataFrame, str]:
     """`fetch` gives the bytes of a file that is not on the disk."""
+    checked_prevalence(prevalence)
     table = read_recordings(recordings, Reading(**reading), labelled=False)
     model = load_audio_model(model)
     heard = hear_recordings(

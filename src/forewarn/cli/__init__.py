@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import signal
 import sys
 import warnings
 
@@ -13,6 +14,8 @@ from forewarn.startup import start_quickly
 
 def main() -> None:
     start_quickly()
+    # Stop as for Ctrl-C, so that drafts are removed and child processes end.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     log = logging.getLogger("forewarn")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
@@ -21,6 +24,9 @@ def main() -> None:
         app(prog_name="forewarn")
     except (InputError, ClusterError) as error:
         say(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        say("Error: There is not enough memory for these tables. Parquet files take the least.")
         sys.exit(1)
     finally:
         gc.freeze()

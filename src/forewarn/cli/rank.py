@@ -37,6 +37,7 @@ _inputs = options.together(
         metavar="SPAN",
         help="For contacts with none.  [default: the sampling step, else 15min]",
     ),
+    click.option("--trust-scores", is_flag=True, help="Keep signals that tests do not bear out."),
 )
 
 

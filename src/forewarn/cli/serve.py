@@ -1,6 +1,5 @@
 """`forewarn serve`, `forewarn worker` and `forewarn admin`"""
 
-import signal
 import sys
 import time
 from contextlib import suppress
@@ -63,7 +62,6 @@ def serve(demo: bool, no_worker: bool, data_dir: Path | None, **options: Any) ->
 @_data_dir
 def worker(data_dir: Path | None) -> None:
     """Do the service's jobs: mail, scoring, lists, the daily run and retention."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with _service(data_dir, may_be_new=True) as service, suppress(KeyboardInterrupt):
         from forewarn.service.worker import Worker
 

@@ -89,7 +89,7 @@ def _keep_located(table: Table, clock: Timeline, by_place: bool) -> None:
         raise InputError(
             f"{table.tally.name}: found no column for {wanted}. Try --column place=NAME."
         )
-    at_zero = check_coordinates(table)
+    check_coordinates(table)
     stop, is_dated = table.until, table.until > table.rows["time"]
     if "end" in table.rows:
         refuse_rows(table, pl.col("end") < pl.col("time"), "an end before its start")
@@ -106,8 +106,6 @@ def _keep_located(table: Table, clock: Timeline, by_place: bool) -> None:
     table.rows = table.rows.drop(unused, strict=False)
     unnamed = pl.col("place").is_null() if "place" in table.rows else True
     table.drop(pl.col("lat").is_null() & unnamed, "no location")
-    if at_zero:
-        table.tally.notes.append(f"{plural(at_zero, 'row')} at (0, 0), which is no location")
 
 
 def _contacts(

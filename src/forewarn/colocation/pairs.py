@@ -234,8 +234,9 @@ def _fit(visits: _Visits, limits: Limits, visit: int, other: np.uint32, squared:
         gap += DAY - 1  # From one date to the next is a day.
     if shared & HAS_END and gap > limits.gap_between_stays:
         return -np.inf
+    # The first of a crowd writes all its pairs, so that one too large is soon refused.
     is_at_once = visits.start[other] == visits.start[visit]
-    if is_at_once and shared & ASKS and visits.person[other] > visits.person[visit]:
+    if is_at_once and shared & ASKS and visits.person[other] < visits.person[visit]:
         return -np.inf if shared & HAS_END else np.inf
     return float(-gap) if shared & HAS_END and gap < 0 else -squared
 

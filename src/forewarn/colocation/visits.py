@@ -39,8 +39,8 @@ class Nearness:
         )
 
 
-def check_coordinates(table: Table) -> int:
-    """Refuse what cannot be right, and blank (0, 0). Returns how many rows had that."""
+def check_coordinates(table: Table) -> None:
+    """Refuse what cannot be right, and blank (0, 0)."""
     rows, name = table.rows, table.tally.name
     if ("lat" in rows) != ("lon" in rows):
         missing = "lon" if "lat" in rows else "lat"
@@ -49,7 +49,7 @@ def check_coordinates(table: Table) -> int:
         )
     if "lat" not in rows:
         table.rows = rows.with_columns(lat=pl.lit(None, pl.Float64), lon=pl.lit(None, pl.Float64))
-        return 0
+        return
     refuse_rows(table, _LAT.is_null() != _LON.is_null(), "only one of a latitude and a longitude")
     swap = " Are they swapped? --column lat=NAME and --column lon=NAME say which is which."
     could_swap = rows.select(_LON.abs().max() <= 90).item()
@@ -65,7 +65,7 @@ def check_coordinates(table: Table) -> int:
         )
     if count := int(rows.select(nowhere.sum()).item()):
         table.rows = rows.with_columns(pl.when(~nowhere).then(pl.col("lat", "lon")).name.keep())
-    return count
+        table.tally.notes.append(f"{plural(count, 'row')} at (0, 0), which is no location")
 
 
 def refuse_rows(table: Table, wrong: pl.Expr, what: str, advice: str = "") -> None:

@@ -54,9 +54,10 @@ def _strangers(tables: Sequence[Table], ids: pl.Series) -> list[str]:
             listed = np.zeros(len(ids), np.bool_)
             _mark(frozen(table.rows["person"].to_numpy()), listed)
             if not any(listed[people[:limit]].any() for limit in (10_000, None) for people in met):
+                theirs, other = ids[table.rows["person"][0]], ids[int(met[0][0])]
                 warnings.append(
-                    f"No id in {table.tally.name} (such as {ids[table.rows['person'][0]]!r}) is in "
-                    f"the contacts (such as {ids[int(met[0][0])]!r}), so no score passes on."
+                    f"No id in {table.tally.name} is in the contacts, so no score passes on."
+                    f"\n  It has ids such as {theirs!r}, and the contacts such as {other!r}."
                 )
     return warnings
 

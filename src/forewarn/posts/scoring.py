@@ -8,11 +8,11 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from forewarn.errors import InputError, InputWarning
+from forewarn.errors import InputWarning
 from forewarn.kernels import warm_up
 from forewarn.posts.model import PostModel, load_model, shipped_model
 from forewarn.tables.feeds import BROKEN
-from forewarn.tables.options import Reading, ReadOptions
+from forewarn.tables.options import Reading, ReadOptions, checked_prevalence
 from forewarn.tables.read import Source
 from forewarn.tables.schemas import POSTS
 from forewarn.tables.streams import Stream
@@ -42,6 +42,7 @@ class PostScores:
         self._scored = self._flagged = 0
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
+        self._scored = self._flagged = 0
         for rows, given in self._stream:
             margins = self._model.margins(rows["text"])
             scores = self._model.probabilities(margins, self._prevalence)
@@ -84,9 +85,3 @@ def score_posts(
     table = pl.concat(scores)
     scores.warn()
     return table
-
-
-def checked_prevalence(prevalence: float) -> float:
-    if not 1e-8 <= prevalence <= 0.999:
-        raise InputError(f"--prevalence must be above 0 and below 1, not {prevalence}.")
-    return prevalence

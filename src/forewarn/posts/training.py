@@ -10,8 +10,7 @@ import polars as pl
 from forewarn import defaults
 from forewarn.errors import InputError, InputWarning, needing_extra
 from forewarn.posts.model import PostModel, shipped_model
-from forewarn.posts.scoring import checked_prevalence
-from forewarn.tables.options import Reading, ReadOptions
+from forewarn.tables.options import Reading, ReadOptions, checked_prevalence
 from forewarn.tables.read import Source, as_list, read_tables
 from forewarn.tables.schemas import LABELLED_POSTS, POSTS
 from forewarn.tables.streams import Stream

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from typing import Any
 
 import numpy as np
@@ -37,11 +36,7 @@ def write_report(
         groups=risk_by(run, run.inputs.details, "group"),
         chains=chains(run, listed),
         listed=set(listed),
-        # A warning may give an id from the tests as an example.
-        warnings=[
-            text if names else re.sub(r" \(such as .*?['\"]\)", "", text)
-            for text in run.summary.warnings
-        ],
+        warnings=[text if names else text.partition("\n")[0] for text in run.summary.warnings],
     )
 
 

@@ -20,7 +20,9 @@ _ILL, _DETECTABLE, _INFECTED = range(5, 9), range(3, 14), range(12)
 _DAILY_COLDS, _SEEK_TEST, _SCREENED, _SENSITIVITY = 0.003, 0.4, 0.02, 0.85
 # The share of people who take part in each, and how often they then do.
 _POSTERS, _ANSWERERS, _RECORDERS, _DAILY = 0.4, 0.4, 0.3, 0.5
-_LOGGED, _RECORDED_DAYS, _TRAINING_CLIPS, _RATE = 0.9, 7, 200, 16_000
+_LOGGED, _RECORDED_DAYS, _TRAINING_CLIPS, _RATE = 0.9, 7, 400, 16_000
+# Among those who test positive, and negative.
+_ILL_WHEN_TESTED = 0.6, 0.1
 # The chance of each symptom on an ill day: with the infection, and with a cold.
 _SYMPTOM_RATES = np.array(
     [
@@ -48,8 +50,8 @@ class RawSignals(NamedTuple):
     people: pl.DataFrame
 
 
-def raw_signals(size: int, seed: int, folder: Path) -> tuple[RawSignals, pl.Series]:
-    """The tables, and who is infected on the last day. Sound files go in `folder`."""
+def raw_signals(size: int, seed: int, folder: Path | None) -> tuple[RawSignals, pl.Series]:
+    """The tables, and who is infected on the last day. Sounds go in `folder`, if there is one."""
     town, infected_on, has_symptoms = outbreak(size, seed)
     rng, ids = np.random.default_rng([seed, 1]), town.people["person"]
     age = np.arange(DAYS)[:, None] - infected_on
@@ -77,7 +79,7 @@ def raw_signals(size: int, seed: int, folder: Path) -> tuple[RawSignals, pl.Seri
     said = pl.DataFrame(np.where(rng.random(rates.shape) < rates, "yes", "no"), list(SYMPTOMS))
 
     recorded = taking_part(_RECORDERS) & (np.arange(DAYS) >= DAYS - _RECORDED_DAYS)[:, None]
-    files = _recorded(rng, ill[recorded], folder, "daily")
+    files = _recorded(rng, ill[recorded], folder, "daily") if folder else None
     tables = RawSignals(
         _visits(rng, town.contacts),
         _posts(rng, rows(posted := taking_part(_POSTERS)), ill[posted]),
@@ -90,9 +92,10 @@ def raw_signals(size: int, seed: int, folder: Path) -> tuple[RawSignals, pl.Seri
 
 
 def training_recordings(seed: int, folder: Path) -> pl.DataFrame:
-    """Labelled coughs of other made-up people."""
-    sick = np.arange(_TRAINING_CLIPS) % 2 == 0
-    files = _recorded(np.random.default_rng([seed, 2]), sick, folder, "training")
+    """Coughs of other made-up people, labelled by a test. Not all who have it sound ill."""
+    rng, sick = np.random.default_rng([seed, 2]), np.arange(_TRAINING_CLIPS) % 2 == 0
+    ill = rng.random(len(sick)) < np.where(sick, *_ILL_WHEN_TESTED)
+    files = _recorded(rng, ill, folder, "training")
     return pl.DataFrame({"file": files, "sick": sick.astype(np.int8)}).with_row_index("person")
 
 

@@ -105,8 +105,9 @@ def _layout(name: str, head: str, wanted: Wanted) -> tuple[str, Start]:
         if start := wanted.find_start(rows):
             enough = len(rows[start.row]) >= len(wanted.schema.required)
             is_used = separator != " " or not re.search("[;,|]", " ".join(rows[start.row]))
+            is_usual = 2 * sum(len(row) > 1 for row in rows) > sum(map(bool, rows))
             if is_used:
-                ranked.append(((start.complete, enough), separator, start))
+                ranked.append(((start.complete, enough, is_usual), separator, start))
         if ranked and ranked[-1][0][0]:
             break
     if not ranked and wanted.schema.has_prose:

@@ -53,10 +53,7 @@ def data_sheet(
     name: str, data: Payload, path: Path, part: str | None, wanted: Wanted, reading: Reading
 ) -> Sheet:
     if data[:2] == GZIP:
-        # A gzip file ends with its size, modulo 4 GB. If it is whole, that refuses at once.
-        claimed = int.from_bytes(data[-4:], "little")
-        reading.check_bytes(name, claimed if claimed < 1100 * len(data) else 0)
-        data = _read_to_limit(name, gzip.GzipFile(fileobj=io.BytesIO(data)), reading)
+        data = _gunzipped(name, data, reading)
     if data[:4] == PARQUET and data[-4:] == PARQUET:
         return _parquet_sheet(name, [path] if isinstance(data, mmap.mmap) else data, reading)
     reading.check_bytes(name, len(data))
@@ -79,6 +76,20 @@ def data_sheet(
         return _joined(name, feeds.json_sheets(name, io.BufferedReader(io.BytesIO(data), _CHUNK)))
     lines = data[:200].lstrip()[:1] == b"{"
     return named_sheet(name, _json_rows(name, bytes(data), lines=lines).lazy())
+
+
+def _gunzipped(name: str, data: Payload, reading: Reading) -> bytes:
+    """A gzip file ends with its size, but modulo 4 GB, and only of the last of several parts."""
+    claimed = int.from_bytes(data[-4:], "little")
+    claimed = claimed if claimed < 1100 * len(data) else 0  # Or the file is cut short.
+    reading.check_bytes(name, claimed)
+    file = gzip.GzipFile(fileobj=io.BytesIO(data))
+    if len(whole := file.read(claimed + 1)) <= claimed:
+        return whole
+    while file.read(_CHUNK):  # Measure the rest before keeping any of it.
+        reading.check_bytes(name, file.tell())
+    file.seek(0)
+    return file.read()
 
 
 def _joined(name: str, batches: Iterable[Sheet]) -> Sheet:

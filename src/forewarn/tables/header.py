@@ -41,7 +41,10 @@ class Wanted:
             return found
         if f"{self.schema.name}.{field.name}" in self.columns:
             return []
-        keys = [_key(name) for name in header]
+        # A user's column that made way for one of ours, as `score_` for `score`, has no claim.
+        keys = [
+            "" if name[-1:] == "_" and name.rstrip("_") in header else _key(name) for name in header
+        ]
         for tier in field.tiers:
             if found := [i for i, key in enumerate(keys) if key in tier]:
                 return found

@@ -95,6 +95,12 @@ class Reading:
             )
 
 
+def checked_prevalence(prevalence: float) -> float:
+    if not 1e-8 <= prevalence <= 0.999:
+        raise InputError(f"--prevalence must be from 0.00000001 to 0.999, not {prevalence}.")
+    return prevalence
+
+
 def column_choices(pairs: Iterable[str]) -> dict[str, str]:
     columns = {}
     for pair in pairs:

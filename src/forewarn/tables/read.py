@@ -1,40 +1,29 @@
-"""The one way in: any source to a checked table, or a refusal that says where and why."""
+"""The one way in: any file, frame or graph to a checked table."""
 
 import gzip
 import os
-import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from forewarn.errors import InputError
-from forewarn.tables import cells as parsers
 from forewarn.tables import frames
-from forewarn.tables.cells import Parsed, integer_ids, parse_ids, unescaped
+from forewarn.tables.cells import parse_ids
+from forewarn.tables.checking import Checker
 from forewarn.tables.files import file_sheet
-from forewarn.tables.header import Wanted, date_beside, unit_in
-from forewarn.tables.headerless import guess_columns
-from forewarn.tables.measures import parse_degrees, parse_distances, parse_durations
-from forewarn.tables.options import UNITS, Reading
-from forewarn.tables.schemas import FIELD_NAMES, Field, Schema
+from forewarn.tables.header import Wanted
+from forewarn.tables.options import Reading
+from forewarn.tables.schemas import FIELD_NAMES, Schema
 from forewarn.tables.sheet import Sheet, named_sheet
-from forewarn.tables.table import SHOWN, Table, Tally, first_few, plural, unused_name
-from forewarn.tables.tidy import is_untidy, tidy
-from forewarn.tables.times import parse_times, usual_times
+from forewarn.tables.table import Table
 
 # A path, a pandas or Polars frame, or a NetworkX graph.
 Source = Any
-
-_NUMBERS = ("probability", "baseline", "duration", "distance", "latitude", "longitude")
-_NOT_GIVEN = ["", "-", "na", "n/a", "nan", "null", "none", "unknown"]
 
 
 def as_list(sources: Source | Iterable[Source]) -> list[Source]:
@@ -87,7 +76,7 @@ def read_table(source: Source, schema: Schema, reading: Reading) -> Table:
 
 def read_sheet(sheet: Sheet, wanted: Wanted, reading: Reading) -> Table:
     wanted = wanted.for_header(sheet.header or [])
-    table = _Reader(sheet, wanted, reading).table()
+    table = Checker(sheet, wanted, reading).table()
     table.choices_met = wanted.choices_met(sheet.header or [""] * sheet.sample.width)
     return table
 
@@ -105,196 +94,3 @@ def refusing_unreadable(name: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged or cut short: {error}") from None
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
-
-
-class _Reader:
-    def __init__(self, sheet: Sheet, wanted: Wanted, reading: Reading) -> None:
-        self.sheet, self.reading = sheet, reading
-        self.tally = Tally(
-            wanted.schema.name, sheet.name, 0, dropped=Counter(sheet.dropped), notes=[*sheet.notes]
-        )
-        if sheet.header is None:
-            found = guess_columns(sheet, wanted)
-            taken = (f"column {i + 1} as {name}" for name, i in sorted(found.items(), key=_second))
-            self.tally.notes.append(f"no header; took {', '.join(taken)}")
-        else:
-            found = wanted.match(sheet.name, sheet.header)
-        self.fields = [field for field in wanted.schema.fields if field.name in found]
-        if wanted.schema.keeps_others:
-            for position, label in enumerate(sheet.header or []):
-                if position not in found.values() and label.strip():
-                    name = unused_name(label.strip(), [*found, "time", "until", "a", "b"])
-                    self.fields.append(Field(name, "text", required=False))
-                    found[name] = position
-        self.cells = {field: self._cells(field, found[field.name]) for field in self.fields}
-        self.labels = {
-            name: repr(sheet.header[position].strip()) if sheet.header else str(position + 1)
-            for name, position in found.items()
-        }
-
-    def table(self) -> Table:
-        """Most files are read in one streaming pass. The rest are tidied and read again."""
-        columns = self._first_pass()
-        if columns is None:
-            self.sheet, skipped = tidy(self.sheet, self.cells, self.tally)
-            columns = self._second_pass()
-        else:
-            skipped = None
-        parsed = {field: self._parse(field, columns[field.name]) for field in self.fields}
-        self._refuse_bad_cells(parsed)
-
-        rows = pl.DataFrame({field.name: column.values for field, column in parsed.items()})
-        self.tally.read = rows.height + self.tally.dropped.total()
-        table = Table(rows, self.tally, self.sheet.locate, given=partial(_as_given, self.sheet))
-        if skipped is not None:
-            table.others = parse_ids(skipped, self.sheet).values.drop_nulls()
-        if time := next((parsed[field] for field in parsed if field.name == "time"), None):
-            table.calendar = time.calendar
-            if time.until is not None:
-                table.rows = rows.with_columns(until=time.until)
-        for field, column in parsed.items():
-            if field.kind == "time" and column.calendar != table.calendar and column.values.count():
-                raise InputError(
-                    f"{self.sheet.name}: of the columns {self.labels['time']} and "
-                    f"{self.labels[field.name]}, only one holds calendar dates."
-                )
-        return table
-
-    def _cells(self, field: Field, position: int) -> pl.Expr:
-        cells = pl.col(str(position))
-        if field.kind == "time" and self.sheet.header:
-            date = date_beside(self.sheet.header)
-            example = self._example(cells).removeprefix("1899-12-31 ")
-            if date not in (None, position) and re.match(r"\d\d?:\d\d", example):
-                # A workbook keeps a time of day as a moment on its day zero.
-                clock = cells.cast(pl.String).str.replace(r"^1899-12-3\d ?", "")
-                day = pl.col(str(date)).cast(pl.String)
-                return (day + " " + clock.fill_null("")).str.strip_chars()
-        return cells
-
-    def _example(self, cells: pl.Expr) -> str:
-        column = self.sheet.sample.select(cells.drop_nulls().head(1)).to_series()
-        return str(column[0]) if len(column) else ""
-
-    def _quickly(self, field: Field) -> pl.Expr:
-        """Text that is all written the usual way, typed at once. Any other cell becomes null."""
-        cells = self.cells[field]
-        sample = self.sheet.sample.select(cells).to_series()
-        quick = None
-        if sample.dtype == pl.String:
-            if field.kind == "id":
-                quick = integer_ids(cells)
-            elif field.kind in _NUMBERS:
-                quick = cells.cast(pl.Float64, strict=False)
-            elif field.kind == "time":
-                quick = usual_times(cells, self._example(cells))
-        if quick is None or self.sheet.sample.select(quick).to_series().has_nulls():
-            quick = cells
-        return quick.alias(field.name)
-
-    def _first_pass(self) -> pl.DataFrame | None:
-        sheet, quick = self.sheet, {field: self._quickly(field) for field in self.fields}
-        rows, types = sheet.rows, {}
-        if sheet.typed_rows:
-            for field, example in zip(quick, sheet.sample.select(quick.values()), strict=True):
-                if example.dtype.is_numeric() and not (
-                    field.kind == "id" and sheet.may_pad_numbers()
-                ):
-                    small = field.kind == "id" and (example < 10**8).all()
-                    types[self.cells[field].meta.output_name()] = (
-                        pl.Int32() if small else example.dtype
-                    )
-                    quick[field] = self.cells[field].alias(field.name)
-            rows = sheet.typed_rows(types)
-        columns = (
-            rows.select(*quick.values(), untidy=is_untidy(sheet, starts_with_number="0" in types))
-            .head(self.reading.max_rows + 1)
-            .collect(engine="streaming")
-        )
-        self.reading.check_rows(self.sheet.name, columns.height)
-        # In a column that was typed on the way, a null may be a cell that was not understood.
-        doubtful = [
-            columns[field.name]
-            for field, cells in self.cells.items()
-            if field.required or columns[field.name].dtype != sheet.sample.select(cells).dtypes[0]
-        ]
-        if columns["untidy"].any() or any(column.has_nulls() for column in doubtful):
-            return None
-        return columns
-
-    def _second_pass(self) -> pl.DataFrame:
-        columns = self.sheet.rows.select(map(self._quickly, self.fields)).collect()
-        unusual = [field for field in self.fields if columns[field.name].has_nulls()]
-        as_written = self.sheet.rows.select(self.cells[f].alias(f.name) for f in unusual)
-        return columns.with_columns(as_written.collect())
-
-    def _parse(self, field: Field, cells: pl.Series) -> Parsed:
-        label = self.labels[field.name]
-        try:
-            if cells.dtype.is_nested() or cells.dtype == pl.Object:
-                raise InputError(f"its cells hold {cells.dtype}, not single values.")
-            match field.kind:
-                case "id":
-                    return parse_ids(cells, self.sheet)
-                case "text":
-                    return parsers.parse_text(cells, self.sheet)
-                case "prose":
-                    text = cells.cast(pl.String)
-                    return Parsed(unescaped(text) if self.sheet.delimited else text, "text")
-                case "latitude" | "longitude":
-                    return parse_degrees(cells, field.kind)
-                case "time":
-                    unit = (
-                        unit_in(label, UNITS) if len(re.findall("[A-Za-z]+", label)) > 1 else None
-                    )
-                    return parse_times(
-                        cells, replace(self.reading, time_unit=self.reading.time_unit or unit)
-                    )
-                case "probability":
-                    return parsers.parse_probabilities(cells)
-                case "baseline":
-                    return parsers.parse_baselines(cells)
-                case "duration":
-                    return parse_durations(cells, label)
-                case "distance":
-                    return parse_distances(cells, label)
-                case _:
-                    return parsers.parse_words(cells, field.kind)
-        except InputError as error:
-            raise InputError(f"{self.sheet.name}, column {label}: {error}") from None
-
-    def _refuse_bad_cells(self, parsed: dict[Field, Parsed]) -> None:
-        faults: list[tuple[int, str]] = []
-        count = 0
-        for field, column in parsed.items():
-            if not column.values.has_nulls() or field.kind in ("text", "prose"):
-                continue
-            cells = self.sheet.rows.select(self.cells[field].cast(pl.String)).collect().to_series()
-            bad = column.values.is_null()
-            if not field.required or field.may_be_empty:
-                bad &= ~cells.str.strip_chars().str.to_lowercase().fill_null("").is_in(_NOT_GIVEN)
-            count += int(bad.sum())
-            for row in bad.arg_true()[:SHOWN]:
-                cell = (cells[row] or "").strip()
-                found = f"{cell[:60]!r} is not" if cell else "the cell is empty; it should be"
-                faults.append((row, f"column {self.labels[field.name]}: {found} {column.expected}"))
-        if count:
-            faults = sorted(faults)[:SHOWN]
-            places = self.sheet.locate([row for row, _ in faults])
-            lines = [f"{place}, {fault}" for place, (_, fault) in zip(places, faults, strict=True)]
-            raise InputError(
-                f"{self.sheet.name} has {plural(count, 'cell')} that cannot be read:"
-                + first_few(lines, count)
-            )
-
-
-def _as_given(sheet: Sheet) -> pl.DataFrame:
-    cells, names = sheet.rows.collect(), list[str]()
-    for position, label in enumerate(sheet.header or [""] * (cells.width - sheet.delimited), 1):
-        names.append(unused_name(label.strip() or f"column_{position}", names))
-    columns = [cells.to_series(position).alias(name) for position, name in enumerate(names)]
-    return pl.DataFrame([unescaped(each) if sheet.delimited else each for each in columns])
-
-
-def _second(pair: tuple[str, int]) -> int:
-    return pair[1]

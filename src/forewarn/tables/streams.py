@@ -54,7 +54,8 @@ class Stream:
         self.tally = Tally(schema.name, source_name(source, schema), 0)
 
     def __iter__(self) -> Iterator[Batch]:
-        tally, columns = self.tally, None
+        self.tally = tally = Tally(self.tally.kind, self.tally.name, 0)
+        columns = None
         with refusing_unreadable(tally.name):
             for sheet in self._sheets():
                 rows = sheet.rows.collect()

@@ -14,6 +14,7 @@ class Summary:
     pairs: int
     as_of: str
     without_data: int = 0
+    # The first line of each names nobody.
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -1,5 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
+import io
+import re
+import zipfile
 from collections.abc import Iterator
 from typing import Literal
 
@@ -10,9 +13,15 @@ from forewarn.errors import InputError
 from forewarn.tables.header import Start, Wanted
 from forewarn.tables.sheet import SAMPLE_ROWS, Sheet, counted_from, positions
 
+_MOST_EMPTY_CELLS = 5_000_000
+_CLAIMED_END = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
+
 
 def workbook_sheet(name: str, data: bytes, title: str | None, wanted: Wanted) -> Sheet:
     """The named sheet, or else the only one that holds the wanted table."""
+    if zipfile.is_zipfile(packed := io.BytesIO(data)):
+        _refuse_stray_cells(name, zipfile.ZipFile(packed))
     try:
         tables = list(_tables(name, fastexcel.read_excel(data), title, wanted))
     except fastexcel.FastExcelError as error:
@@ -32,6 +41,32 @@ def workbook_sheet(name: str, data: bytes, title: str | None, wanted: Wanted) ->
     header = [cell or "" for cell in cells.row(start.row)] if start.has_header else None
     locate = counted_from(skipped + 1)
     return Sheet(name, header, rows.lazy(), rows.head(SAMPLE_ROWS), locate, typed_by_hand=True)
+
+
+def _refuse_stray_cells(name: str, book: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full grid, so one far-off cell could take all the memory there is."""
+    for sheet in book.infolist():
+        if re.search(r"worksheets/[^/]*\.xml$", sheet.filename):
+            with book.open(sheet) as file:
+                claimed = _CLAIMED_END.search(file.read(4096))
+            room = max(_MOST_EMPTY_CELLS, sheet.file_size)
+            if claimed and _area(*claimed.groups()) <= room:
+                continue
+            # The claim takes in cells that only have a colour, which do no harm.
+            column, row = b"", 0
+            for found in _FILLED_CELL.finditer(book.read(sheet)):
+                column = max(column, found[1], key=lambda letters: (len(letters), letters))
+                row = max(row, int(found[2]))
+            if _area(column, row) > room:
+                raise InputError(
+                    f"{name} has a nearly empty sheet that reaches to column {column.decode()} and "
+                    f"row {row:,}. Delete the stray cells, or save the table as CSV."
+                )
+
+
+def _area(column: bytes, rows: bytes | int) -> int:
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column)))
+    return int(width) * int(rows)
 
 
 def _tables(

@@ -18,6 +18,8 @@ from forewarn.kernels import Floats
 
 # No one score moves the odds by more than these factors.
 LEAST_ODDS, MOST_ODDS = 0.1, 50.0
+# The power of its odds that a signal keeps when it repeats a stronger one.
+_ECHO = 0.5
 # A test within this many days after a score that at least doubles the odds was prompted by it.
 _PROMPT_DAYS, _PROMPT_ODDS = 5, 2.0
 # How much likelier a date of onset is if it is this infection's than if it is another illness's.
@@ -42,7 +44,8 @@ def gather_evidence(
     `tests` has person, day, positive, antigen and onset (a day); `scores` has person, day, signal
     and odds. Days count from the window's first.
     """
-    strongest = _strongest_each_day(scores)
+    window = course.curves.shape[1] - lead
+    strongest = _with_echoes_damped(_strongest_each_day(scores), window)
     from_scores = strongest.select(
         "person",
         "day",
@@ -51,7 +54,6 @@ def gather_evidence(
         sought=0.0,
         group=pl.col("signal").rank("dense").cast(pl.Int64),
     )
-    window = course.curves.shape[1] - lead
     from_tests = _from_tests(tests, strongest, profile, people * window, course)
     rows = (
         pl.concat([from_tests, from_scores], how="vertical_relaxed")
@@ -77,6 +79,17 @@ def _strongest_each_day(scores: pl.DataFrame) -> pl.DataFrame:
         .group_by("person", "signal", "day", raises=odds > 1)
         .agg(odds=pl.when(odds.max() > 1).then(odds.max()).otherwise(odds.min()))
     )
+
+
+def _with_echoes_damped(scores: pl.DataFrame, days: int) -> pl.DataFrame:
+    """A cold shows in someone's answers, posts and cough alike. So of the signals that raise
+    their odds in one week, only the strongest counts in full."""
+    if scores["signal"].n_unique() < 2:
+        return scores
+    odds, week = pl.col("odds"), (days - 1 - pl.col("day")) // 7
+    strongest = pl.col("signal").filter(odds == odds.max()).min().over("person", week)
+    is_echo = pl.col("raises") & (pl.col("signal") != strongest)
+    return scores.with_columns(odds=pl.when(is_echo).then(odds**_ECHO).otherwise(odds))
 
 
 def _reports(strongest: pl.DataFrame, lead: int) -> Floats:

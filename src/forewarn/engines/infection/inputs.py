@@ -17,7 +17,7 @@ from forewarn.tables.summary import Summary
 from forewarn.tables.table import Table
 from forewarn.tables.timeline import Moment, settle
 
-# A signal with no name is known by its table's number, after this mark.
+# A signal with no name is known by its table's number and name, each after this mark.
 UNNAMED = "\0"
 
 _TESTS = {
@@ -128,7 +128,7 @@ def _scores(tables: Sequence[Table], days: Days) -> pl.DataFrame:
             rows.with_columns(
                 day=days.of(rows["time"]),
                 name=name,
-                signal=name.fill_null(f"{UNNAMED}{index}"),
+                signal=name.fill_null(f"{UNNAMED}{index}{UNNAMED}{table.tally.name}"),
                 odds=odds_ratio(pl.col("score"), pl.lit(baseline)),
             )
         )

@@ -11,6 +11,7 @@ import polars as pl
 from forewarn import defaults
 from forewarn.engines.infection.account import account
 from forewarn.engines.infection.course import INFECTED, Course, course_of
+from forewarn.engines.infection.credibility import with_credible_signals
 from forewarn.engines.infection.evidence import gather_evidence
 from forewarn.engines.infection.inference import Inferred, Problem, infer
 from forewarn.engines.infection.inputs import Inputs, prepare
@@ -47,6 +48,7 @@ class RankOptions(ReadOptions, total=False):
     window: Span
     disease: str | os.PathLike[str]
     default_duration: Span | None
+    trust_scores: bool
 
 
 @dataclass(frozen=True)
@@ -165,12 +167,14 @@ def assess(
     window: Span = defaults.RANK_WINDOW,
     disease: str | os.PathLike[str] = defaults.DISEASE,
     default_duration: Span | None = None,
+    trust_scores: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Assessment:
     """Work out who is probably infected. `contacts`, `tests` and `scores` may be lists of tables.
 
     `disease` is `covid-19`, `influenza` or a profile's path. A contact with no duration lasts
-    `default_duration`, else one sampling step of its log, else 15 minutes.
+    `default_duration`, else one sampling step of its log, else 15 minutes. A signal that the
+    confirmed cases do not bear out is left out, unless `trust_scores` is set.
     """
     profile, options = load_profile(disease), Reading(**reading)
     length = parse_span(window, "--window")
@@ -191,6 +195,8 @@ def assess(
         raise InputError("Give at least one contacts table.")
     warm_up()
     inputs = prepare(read_tables(sources, options), as_of, length, duration, options)
+    if not trust_scores:
+        inputs = with_credible_signals(inputs)
 
     lead = int(np.ceil(profile.latent_days.mean + profile.infectious_days.mean))
     course = course_of(profile, lead + inputs.days.count)

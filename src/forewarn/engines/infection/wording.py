@@ -6,7 +6,13 @@ from functools import cached_property
 import polars as pl
 
 from forewarn.engines.infection.inputs import UNNAMED, Inputs
-from forewarn.symptoms import SIGNAL
+
+# What a high and a low score of Forewarn's own signals are called.
+_SAID = {
+    **dict.fromkeys(["symptoms", "symptom"], ("reported symptoms", "no telling symptoms")),
+    "posts": ("sick-sounding posts", "ordinary posts"),
+    "audio": ("sick-sounding audio", "well-sounding audio"),
+}
 
 
 @dataclass(frozen=True)
@@ -49,13 +55,12 @@ class Wording:
         signal, raises = pl.col("signal"), pl.col("odds") > 1
         level = pl.when(raises).then(pl.lit("high")).otherwise(pl.lit("low"))
         name = pl.when(signal.str.starts_with(UNNAMED)).then(pl.lit("")).otherwise(signal + " ")
-        what = (
-            pl.when(~signal.is_in([SIGNAL, "symptom"]))
-            .then(pl.format("{} {}score ({})", level, name, pl.col("score").round_sig_figs(2)))
-            .when(raises)
-            .then(pl.lit("reported symptoms"))
-            .otherwise(pl.lit("no telling symptoms"))
+        plain = pl.format("{} {}score ({})", level, name, pl.col("score").round_sig_figs(2))
+        high, low = (
+            signal.replace_strict({key: pair[side] for key, pair in _SAID.items()}, default=None)
+            for side in (0, 1)
         )
+        what = pl.when(raises).then(high).otherwise(low).fill_null(plain)
         return pl.format("{} {}", what, self.day("day"))
 
     @cached_property

@@ -52,6 +52,8 @@ class Inputs:
         warm_up()
         sources = ((contacts, CONTACTS_MET), (request.scores, SCORES), (request.tests, TESTS))
         self.request = request
+        # Unless the contacts are held by actors alone.
+        self.graph: ContactGraph | None = None
         self.contacts, *self.evidence = tables = read_tables(
             ((source, schema.essentials()) for source, schema in sources), request.reading
         )
@@ -66,6 +68,7 @@ class Inputs:
         graph = build_graph(len(ids), met["a"].to_numpy(), met["b"].to_numpy(), times.to_numpy())
         self.contacts.tally.merged = met.height - graph.pairs
         self.numbered(ids, warnings, graph.pairs)
+        self.graph = graph
         return graph
 
     def numbered(self, ids: pl.Series, warnings: list[str], pairs: int) -> None:

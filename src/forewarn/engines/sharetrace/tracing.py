@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal, Unpack, cast
+from typing import Literal, Unpack
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,6 @@ from forewarn.engines.sharetrace.model import NO_SCORE
 from forewarn.engines.sharetrace.propagation import Propagated, propagate
 from forewarn.engines.sharetrace.routes import route
 from forewarn.errors import InputError, needing_extra
-from forewarn.graph.contacts import ContactGraph
 from forewarn.graph.people import find_person
 from forewarn.tables.options import ReadOptions, Span
 from forewarn.tables.read import Source
@@ -31,7 +30,6 @@ class Trace:
     table: pl.DataFrame
     summary: Summary
     _inputs: Inputs
-    _graph: ContactGraph | None
     _result: Propagated
 
     def path(self, person: str | int) -> pl.DataFrame:
@@ -40,7 +38,7 @@ class Trace:
         `contact_time` is when that row's person last met the one before. These times need not
         be in order. The path of someone with no data is empty.
         """
-        if self._graph is None:
+        if (graph := self._inputs.graph) is None:
             raise InputError(
                 "A path needs all contacts in one process. Add --partition metis, or drop --actors."
             )
@@ -49,7 +47,7 @@ class Trace:
         score = int(self._result.exposure.score[target])
         people, values = [], np.empty(0)
         if score != NO_SCORE:
-            people = route(self._graph, inputs.scores, rules, self._result.gates, score, target)
+            people = route(graph, inputs.scores, rules, self._result.gates, score, target)
             rates = [rules.transmission] * (len(people) - 1)
             values = np.cumprod([inputs.scores.value[score], *rates])
         steps = pl.DataFrame({"b": people}, {"b": pl.Int32}).with_columns(a=pl.col("b").shift())
@@ -131,28 +129,25 @@ def trace(
     """
     request = Request(scores, tests, as_of, window, transmission, buffer, send_tolerance, **reading)
     _check_actors(actors, ray_address, partition)
-    graph: ContactGraph | None
-    notes: list[str] = []
-    result = None
     if actors is None:
-        inputs = Inputs(contacts, request)
+        inputs, notes = Inputs(contacts, request), []
         graph = inputs.load_graph()
+        with ThreadPoolExecutor(1) as spare_core:
+            repeats = spare_core.submit(inputs.count_repeats)
+            result = propagate(graph, inputs.scores, request.rules)
+            table = _result_table(inputs, result)
+            repeats.result()
     else:
         with needing_extra("actors"):
             from forewarn.engines.sharetrace.actors.running import run_on_actors
 
-            inputs, graph, result, *notes = run_on_actors(
-                contacts, request, actors, ray_address, partition
-            )
-    with ThreadPoolExecutor(1) as spare_core:
-        repeats = spare_core.submit(inputs.count_repeats)
-        result = result or propagate(cast(ContactGraph, graph), inputs.scores, request.rules)
+            inputs, result, notes = run_on_actors(contacts, request, actors, ray_address, partition)
+        inputs.count_repeats()
         table = _result_table(inputs, result)
-        repeats.result()
     summary = inputs.summary(table["exposure"].null_count())
     summary.notes += notes
     summary.warn()
-    return Trace(table, summary, inputs, graph, result)
+    return Trace(table, summary, inputs, result)
 
 
 def _check_actors(actors: int | None, address: str | None, partition: str | None) -> None:

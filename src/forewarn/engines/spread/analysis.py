@@ -150,7 +150,7 @@ def _forecast(
     inputs: Inputs, days: pl.DataFrame, rows: pl.DataFrame, models: dict[str, Model]
 ) -> pl.DataFrame:
     """An exposure raises a score only as far as its adjusted fit has shown that it should."""
-    growth = pl.lit(0.0)
+    growth = pl.repeat(0.0, pl.len())
     for name in (JOINT, *JOINT_TERMS[::-1]):
         if name in models and (fit := models[name].adjusted):
             for index, term in enumerate(models[name].terms):
@@ -159,7 +159,7 @@ def _forecast(
                     shrunk = k * max(0, 1 - np.nanvar(fit.k[1:, index]) / k**2)
                     growth += shrunk * pl.col(term).clip(0, int(rows[term].to_numpy().max()))
             break
-    growth = growth.exp() + 0 * pl.col("day")
+    growth = growth.exp()
     usual = (int(rows["event"].sum()) + 0.5) / (rows.select(growth.sum()).item() + 1)
     again = days.filter("sick")["event"]
     if_sick = max(usual, (int(again.sum()) + usual) / (again.count() + 1))

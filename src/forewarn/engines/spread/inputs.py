@@ -51,8 +51,7 @@ def prepare(
     circle = None if region is None else _circle(region)
     sources = (posts, SCORED_POSTS), (friends, FRIENDS), (follows, FOLLOWS)
     table, *links = tables = read_tables(sources, reading)
-    if at_zero := check_coordinates(table):
-        table.tally.notes.append(f"{plural(at_zero, 'row')} at (0, 0), which is no location")
+    check_coordinates(table)
     timeline = settle([table], as_of, LONGEST_SPAN // 2, reading)
     timeline.cut(table)
     days = Days(replace(timeline, start=int(table.rows["time"].to_numpy().min()) - 1))

@@ -32,8 +32,6 @@ def serve(settings: Settings, *, demo: bool, with_worker: bool) -> None:
         listed(entries)
     listener = _listen(settings)
     settings = settings.model_copy(update={"port": listener.getsockname()[1]})
-    # Uvicorn raises the signal again once it has stopped. The worker must stop too.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listener, Service(settings) as service, suppress(KeyboardInterrupt):
         signing_key(service)
         welcome = _welcome(service, demo)

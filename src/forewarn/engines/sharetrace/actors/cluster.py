@@ -3,13 +3,15 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import current_thread, main_thread
 from unittest.mock import patch
 
 from forewarn.errors import ClusterError
@@ -68,10 +70,24 @@ def _open(session: ExitStack, address: str, settings: dict[str, object]) -> None
     session.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", not is_local))
     session.callback(ray.shutdown)
     try:
-        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **settings)
+        with _uninterrupted() if settings else nullcontext():
+            ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **settings)
     except Exception as error:
         act = "start Ray" if settings else f"reach Ray at {address}"
         raise ClusterError(f"Cannot {act}: {first_line(error)}") from error
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C waits, since a Ray that is half started cannot stop all of its processes."""
+    caught = []
+    with ExitStack() as handlers:
+        for each in (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ():
+            before = signal.signal(each, lambda number, _: caught.append(number))
+            handlers.callback(signal.signal, each, before)
+        yield
+    for number in caught[:1]:
+        signal.raise_signal(number)
 
 
 def _knock(address: str) -> None:

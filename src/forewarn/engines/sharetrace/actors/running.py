@@ -9,7 +9,6 @@ from forewarn.engines.sharetrace.actors.crew import hired
 from forewarn.engines.sharetrace.actors.folder import Folder
 from forewarn.engines.sharetrace.inputs import Inputs, Request
 from forewarn.engines.sharetrace.propagation import Propagated
-from forewarn.graph.contacts import ContactGraph
 from forewarn.tables.read import Source
 from forewarn.tables.table import plural
 
@@ -20,8 +19,8 @@ def run_on_actors(
     count: int,
     address: str | None,
     method: partition.Method | None,
-) -> tuple[Inputs, ContactGraph | None, Propagated, str]:
-    """Also returns the graph, if this process held it, and a line on how the run went."""
+) -> tuple[Inputs, Propagated, list[str]]:
+    """Also returns the summary's notes on how the run went."""
     is_folder = isinstance(contacts, str | os.PathLike) and Path(contacts).expanduser().is_dir()
     graph = None
     if method == "metis" or not is_folder:
@@ -48,4 +47,4 @@ def run_on_actors(
             f"{crew.traffic.seconds:.2f} s; {plural(crew.traffic.posted, 'message')} between "
             f"actors; the largest took {max(crew.peak_bytes()) / 1e6:,.0f} MB"
         )
-    return inputs, graph, result, account
+    return inputs, result, [account]

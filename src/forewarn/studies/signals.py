@@ -1,0 +1,106 @@
+"""What each signal adds to the list in a made-up community, and what a worthless one takes away."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from forewarn.audio.model import AudioModel
+from forewarn.audio.scoring import score_audio
+from forewarn.audio.training import train_audio
+from forewarn.colocation.contacts import colocate
+from forewarn.engines.infection.ranking import assess
+from forewarn.errors import InputWarning
+from forewarn.posts.scoring import score_posts
+from forewarn.studies.measures import average_precision, ratio
+from forewarn.symptoms import symptom_scores
+from forewarn.synthetic.signals import RawSignals, raw_signals, training_recordings
+
+_NONE, _ALL = "Visits and tests alone", "All three"
+_SHORT_LIST = 100
+
+
+def study_signals(*, outbreaks: int, size: int, seed: int) -> pl.DataFrame:
+    """A real signal's precision is set against none, and a worthless one's against all three."""
+    with (
+        TemporaryDirectory() as name,
+        warnings.catch_warnings(action="ignore", category=InputWarning),
+    ):
+        folder = Path(name)
+        labelled = _in(folder, training_recordings(seed, folder))
+        model = train_audio(labelled, front_end="logmel", epochs=0)
+        found = pl.DataFrame(
+            row
+            for each in range(seed, seed + outbreaks)
+            for row in _runs(size, each, folder, model)
+        )
+    rows = []
+    for runs in found.partition_by("signals"):
+        against = found.filter(signals=runs["against"][0])["precision"].to_numpy()
+        gain = ratio(runs["precision"].to_numpy(), against)
+        means = runs.select(
+            pl.first("signals"),
+            pl.mean("precision", "infected_in_top"),
+            expected_over_true=pl.sum("expected") / pl.sum("true"),
+            left_out=pl.sum("left_out"),
+            against=pl.first("against"),
+        )
+        rows.append(means.with_columns(ratio=gain.value, low=gain.low, high=gain.high))
+    return pl.concat(rows)
+
+
+def _in(folder: Path, recordings: pl.DataFrame) -> pl.DataFrame:
+    return recordings.with_columns(file=f"{folder}/" + pl.col("file"))
+
+
+def _runs(size: int, seed: int, folder: Path, model: AudioModel) -> Iterator[dict[str, object]]:
+    logging.getLogger("forewarn").info("Outbreak %d", seed)
+    raw, infected = raw_signals(size, seed, folder)
+    contacts = colocate(raw.visits)
+    real = {
+        "Symptom answers": symptom_scores(raw.answers),
+        "Posts": score_posts(raw.posts),
+        "Recordings": score_audio(_in(folder, raw.recordings), model=model),
+    }
+    three, junk = list(real.values()), _worthless(raw, real["Symptom answers"], seed)
+    arms = [
+        (_NONE, [], _NONE, False),
+        *((name, [scores], _NONE, False) for name, scores in real.items()),
+        (_ALL, three, _NONE, False),
+        *((f"And {name}", [*three, scores], _ALL, False) for name, scores in junk.items()),
+        ("And random daily scores, trusted", [*three, junk["random daily scores"]], _ALL, True),
+    ]
+    for name, scores, against, trust in arms:
+        run = assess(contacts, tests=raw.lab, scores=scores, people=raw.people, trust_scores=trust)
+        ranked = run.ranked(size)
+        truth = run.inputs.ids.gather(ranked["person"]).is_in(infected.implode()).to_numpy()
+        yield {
+            "signals": name,
+            "against": against,
+            "precision": average_precision(truth) if truth.any() else 0.0,
+            "infected_in_top": int(truth[:_SHORT_LIST].sum()),
+            "expected": ranked["probability"].sum(),
+            "true": int(truth.sum()),
+            "left_out": any("left out" in warning for warning in run.summary.warnings),
+        }
+
+
+def _worthless(raw: RawSignals, answers: pl.DataFrame, seed: int) -> dict[str, pl.DataFrame]:
+    ids, rng = raw.people["person"], np.random.default_rng(seed)
+    days = raw.people.select("person").join(
+        raw.lab.select(pl.col("time").unique().sort()), how="cross"
+    )
+    noise = days.with_columns(score=rng.random(days.height))
+    return {
+        "scores equal to their baseline": days.with_columns(score=0.05),
+        "random daily scores": noise,
+        "answers of the wrong people": answers.drop("signal").with_columns(
+            pl.col("person").replace_strict(ids, ids.shuffle(seed))
+        ),
+        "random alarms on 1% of days": noise.filter(pl.col("score") > 0.99),
+        "random scores on the last day": noise.filter(pl.col("time") == pl.col("time").max()),
+    }
