@@ -179,8 +179,10 @@ class Mailbox:
         self.messages.append((*envelope.rcpt_tos, message.get_content()))
         return "250 OK"
 
-    def start(self):
-        self.server = Controller(self, "127.0.0.1", self.port, server_hostname="localhost")
+    def start(self, **options):
+        self.server = Controller(
+            self, "127.0.0.1", self.port, server_hostname="localhost", **options
+        )
         self.server.start()
 
     def stop(self):

@@ -1,5 +1,7 @@
 """How `rank` weighs several signals, and what it does with a worthless one."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 import pytest
@@ -12,7 +14,7 @@ SICK = "in bed with a fever and a cough"
 
 @pytest.fixture(scope="module")
 def town():
-    return forewarn.community(2500, seed=7)
+    return forewarn.community(4000, seed=7)
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +44,16 @@ def test_cases_who_have_no_rows_in_a_signal_do_not_discredit_it(town):
     run = forewarn.assess(town.contacts, tests=town.tests, scores=others)
     assert run.summary.warnings == []
     assert run.table(100)["reason"].str.contains("reported symptoms").any()
+
+
+def test_reports_of_one_week_are_borne_out_by_who_made_them(town):
+    """Among those who reported, the cases' scores are no higher than the others'."""
+    last_week = pl.col("time") > town.tests["time"].max() - timedelta(6)
+    tests, reports = town.tests.filter(last_week), town.scores.filter(last_week)
+    is_case = pl.col("person").is_in(tests.filter(result="positive")["person"].implode())
+    reports = reports.with_columns(score=pl.when(is_case).then(0.7).otherwise(0.8))
+    run = forewarn.assess(town.contacts, tests=town.tests, scores=reports)
+    assert "is borne out" in str(run.summary)
 
 
 def risks(**tables):

@@ -98,10 +98,8 @@ def test_every_response_has_the_policy_and_links_ignore_the_host_header(open_sit
         assert headers["content-security-policy"].startswith(
             "default-src 'none'; script-src 'self'"
         )
-        assert (headers["x-content-type-options"], headers["cache-control"]) == (
-            "nosniff",
-            "no-store",
-        )
+        assert headers["x-content-type-options"] == "nosniff"
+        assert headers["cache-control"] == ("no-cache" if "static" in path else "no-store")
         assert "strict-transport-security" in headers
     (phone,) = site.participants(1)
     phone.client = TestClient(site.app, "https://example.com")

@@ -89,14 +89,14 @@ def test_uploading_twice_changes_nothing_and_an_upload_can_be_withdrawn(site, of
     day = site.day(2)
     ok(
         officer.upload(
-            "contacts", f"a,b,time,place\nAnn,Bo,{day},Gym\nCy,Cy,{day},\nCy,Di,{day},Gym"
+            "contacts", f"a,b,time,place\nAnn,Bo,{day},Gym\nCy,Cy,{day},\nCy,Di,{day},GYM"
         )
     )
     assert "no list yet" in (site.work() or officer.get().text)
     page = officer.upload("tests", f"person,time,result\nAnn,{day},POS\nDi,{site.day(200)},NEG")
     assert re.search(r"table.csv: 2 rows of tests read, 1 dropped \(before .*retention", page.text)
     before = todays_list(site, officer)
-    assert "Risk by place" in officer.get().text
+    assert re.search(r'(?i)<td>gym</td><td class="number">4<', officer.get().text)
     resaved = f"Patient;Result;Date\r\nDi;negative;{site.day(200)}\r\nAnn;Detected;{day}\r\n"
     assert "nothing has changed" in officer.upload("tests", resaved.encode("utf-16"), "b.csv").text
     assert len(site.rows("uploads")) == 2

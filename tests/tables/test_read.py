@@ -173,6 +173,10 @@ def test_one_name_in_another_script(name, encoding, save):
     assert rows(save(CLEAN.replace("Zoë", name).encode(encoding)))[1][0] == name
 
 
+def test_a_no_break_space_in_a_name_is_a_space(save):
+    assert rows(save("person,time,score\nAnn\xa0Lee,2026-01-05,1\n"))[0][0] == "Ann Lee"
+
+
 def test_whole_floats_are_their_digits_and_inexact_ones_are_refused():
     frame = pl.DataFrame({"a": [7.0], "b": [-8], "time": [20]})
     assert rows(frame, CONTACTS)[0][:2] == ("7", "-8")

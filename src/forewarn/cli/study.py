@@ -51,7 +51,7 @@ def ranking(report: Path, out: Path | None, **arguments: Any) -> None:
 @study.command()
 @option("--outbreaks", type=click.IntRange(2), default=20, metavar="N", help="How many to make up.")
 @option("--size", type=click.IntRange(200), default=3000, metavar="N", help="People in each.")
-@option("--seed", type=click.IntRange(0), default=1000, metavar="N", help="The first outbreak's.")
+@option("--seed", type=click.IntRange(0), default=2000, metavar="N", help="The first outbreak's.")
 @options.out
 def signals(out: Path | None, **arguments: Any) -> None:
     """Show what answers, posts and recordings add to the list, and what noise does to it."""

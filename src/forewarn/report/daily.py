@@ -61,14 +61,19 @@ def risk_by(run: Assessment, members: pl.DataFrame, column: str) -> dict[str, An
     probability = pl.col("probability").filter(~pl.col("confirmed"))
     groups = (
         run.people.join(members.select("person", name=column), "person", "left")
-        .group_by(pl.col("name").fill_null(f"(no {column})"))
+        .with_columns(key=pl.col("name").str.to_lowercase().str.replace_all(r"\s+", " "))
+        .sort("key", "person", "name")
+        .unique(["key", "person"], keep="first", maintain_order=True)
+        .group_by("key")
         .agg(
+            name=pl.col("name").mode().min().fill_null(f"(no {column})"),
             people=pl.len(),
             without_data=pl.col("probability").null_count(),
             confirmed=pl.col("confirmed").sum(),
             expected=probability.sum(),
             mean=probability.mean(),
         )
+        .drop("key")
         .sort(pl.col("mean").round(9), "name", descending=[True, False], nulls_last=True)
     )
     return {"rows": groups.head(_MOST_GROUPS).to_dicts(), "count": groups.height}

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from forewarn.engines.infection.profile import load_profile
 from forewarn.errors import InputError
+from forewarn.service.addresses import listed
 from forewarn.service.database import Connection, Database, put
 from forewarn.service.keys import load_keys
 from forewarn.service.migrations import migrate
@@ -27,7 +28,10 @@ class Service:
 
     def __init__(self, settings: Settings, clock: Callable[[], float] = time.time) -> None:
         self.settings, self.now, self.zone = settings, clock, ZoneInfo(settings.timezone)
+        # A fault in one of these must stop the start, and not fail a job later.
         load_profile(settings.disease)
+        listed(settings.allow)
+        listed(settings.block)
         self.database = Database(settings)
         with self.database.alone() as connection:
             migrate(connection)

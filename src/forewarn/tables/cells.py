@@ -94,7 +94,7 @@ def _trimmed(ids: pl.Series, sheet: Sheet) -> pl.Series:
         return ids
     if sheet.delimited:
         text = text.str.replace(r'^ +"(.*)" *$', "$1")
-    text = text.str.normalize("NFC").str.strip_chars(_PADDING)
+    text = text.str.normalize("NFC").str.strip_chars(_PADDING).str.replace_all("\xa0", " ")
     if sheet.delimited:
         text = text.str.replace(_ESCAPED, "$1")
     return ids.clone().scatter(rows, ids.gather(rows).to_frame().select(text).to_series())

@@ -14,13 +14,15 @@ from forewarn.kernels import Floats
 # The days before and after a case's first positive test on which a signal should have shown it.
 _BEFORE, _AFTER = 6, 4
 _FEWEST_CASES = 10
+# A signal that adds this much to the average person's odds each day claims to show in most cases,
+# and would swamp the list. So fewer cases are enough to judge it.
+_LOUD, _FEWEST_IF_LOUD = 0.25, 3
 # A signal is kept if its cases outrank others this often, or surely more often than by chance.
 _USEFUL, _SURE = 0.6, 2.5
 _MOST_OTHERS = 5000
 
 
 class Verdict(NamedTuple):
-    signal: str
     cases: int
     # How often a case scored higher than someone else did on the same days. Ties count half.
     outranks: float
@@ -31,7 +33,9 @@ def with_credible_signals(inputs: Inputs) -> Inputs:
     """The others' scores are made to say nothing, and the summary says how each one did."""
     shared = (rows.filter(private=False) for rows in (inputs.scores, inputs.tests))
     doubted = []
-    for signal, cases, outranks, is_credible in _verdicts(*shared, days=inputs.days.count):
+    for signal, (cases, outranks, is_credible) in _verdicts(
+        *shared, people=len(inputs.ids), days=inputs.days.count
+    ):
         name = signal.removeprefix(UNNAMED).partition(UNNAMED)[2] or f"The signal {signal!r}"
         found = (
             f"around their tests, {cases:,} cases outscored other people {outranks:.0%} of the time"
@@ -48,29 +52,47 @@ def with_credible_signals(inputs: Inputs) -> Inputs:
     return replace(inputs, scores=inputs.scores.with_columns(odds=odds)) if doubted else inputs
 
 
-def _verdicts(scores: pl.DataFrame, tests: pl.DataFrame, *, days: int) -> Iterator[Verdict]:
-    """For each signal that enough cases have a row in. Cases with none say nothing of it."""
-    cases = tests.filter("positive").group_by("person").agg(pl.col("day").min())
+def _verdicts(
+    scores: pl.DataFrame, tests: pl.DataFrame, *, people: int, days: int
+) -> Iterator[tuple[str, Verdict]]:
+    """For each signal that enough cases have a row in. It may never have covered the others."""
+    cases = tests.filter("positive").group_by("person").agg(pl.col("day").min()).sort("person")
     if cases.height < _FEWEST_CASES:
         return
+    everyone = pl.int_range(people, dtype=pl.Int32, eager=True)
     for (signal,), rows in sorted(scores.partition_by("signal", as_dict=True).items()):
-        everyone = rows["person"].unique().sort()
-        known = cases.filter(pl.col("person").is_in(everyone.implode())).sort("person")
-        if known.height < _FEWEST_CASES:
-            continue
-        others = _highest_near(rows, everyone[:: len(everyone) // _MOST_OTHERS + 1], days)
-        theirs = _highest_near(rows, known["person"], days)
-        ranks, spreads = [], []
-        for day in known["day"].unique().sort():
-            usual = np.sort(others[:, day])
-            if spread := _share_below(usual, usual).var():  # Or the signal was quiet then.
-                found = _share_below(usual, theirs[(known["day"] == day).to_numpy(), day])
-                ranks += found.tolist()
-                spreads += [spread] * len(found)
-        if len(ranks) >= _FEWEST_CASES:
-            outranks, doubt = float(np.mean(ranks)), np.sqrt(sum(spreads)) / len(ranks)
-            is_credible = outranks >= min(_USEFUL, 0.5 + _SURE * doubt)
-            yield Verdict(str(signal), len(ranks), outranks, bool(is_credible))
+        covered = rows["person"].unique().sort()
+        verdict = _compare(
+            rows, cases.filter(pl.col("person").is_in(covered.implode())), covered, days
+        )
+        if verdict.cases >= (
+            _FEWEST_IF_LOUD if _loudness(rows, people) >= _LOUD else _FEWEST_CASES
+        ):
+            if not verdict.is_credible:  # Where only the ill report, to have a row is the sign.
+                overall = _compare(rows, cases, everyone, days)
+                verdict = overall if overall.is_credible else verdict
+            yield str(signal), verdict
+
+
+def _compare(rows: pl.DataFrame, cases: pl.DataFrame, others: pl.Series, days: int) -> Verdict:
+    usual = _highest_near(rows, others[:: len(others) // _MOST_OTHERS + 1], days)
+    theirs, tested = _highest_near(rows, cases["person"], days), cases["day"].to_numpy()
+    ranks, variance = [], 0.0
+    for day in np.unique(tested):
+        in_order = np.sort(usual[:, day])
+        if spread := _share_below(in_order, in_order).var():  # Or the signal was quiet then.
+            found = _share_below(in_order, theirs[tested == day, day])
+            ranks += found.tolist()
+            variance += spread * len(found)
+    if not ranks:
+        return Verdict(0, 0.5, False)
+    outranks, doubt = float(np.mean(ranks)), float(np.sqrt(variance)) / len(ranks)
+    return Verdict(len(ranks), outranks, outranks >= min(_USEFUL, 0.5 + _SURE * doubt))
+
+
+def _loudness(rows: pl.DataFrame, people: int) -> float:
+    raised = rows.filter(pl.col("odds") > 1).group_by("person", "day").agg(pl.max("odds") - 1)
+    return float(raised["odds"].sum()) / (people * rows["day"].n_unique())
 
 
 def _highest_near(rows: pl.DataFrame, people: pl.Series, days: int) -> Floats:

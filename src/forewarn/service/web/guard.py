@@ -46,7 +46,10 @@ class Guard:
             nonlocal started
             if message["type"] == "http.response.start":
                 started = True
-                message["headers"] = list((self.headers | dict(message["headers"])).items())
+                own = dict(message["headers"])
+                if b"etag" in own:  # A static file may be kept, if it is checked each time.
+                    own[b"cache-control"] = b"no-cache"
+                message["headers"] = list((self.headers | own).items())
             await send(message)
 
         limit = self.limits.get(scope["path"], _USUAL_BYTES)

@@ -16,7 +16,6 @@ from uvicorn.supervisors import Multiprocess
 
 from forewarn.errors import InputError, InputWarning
 from forewarn.service import staff
-from forewarn.service.addresses import listed
 from forewarn.service.context import Service
 from forewarn.service.demo import NAME, open_demo
 from forewarn.service.settings import PREFIX, Settings, load_settings
@@ -28,8 +27,6 @@ _say = logging.getLogger("forewarn").info
 
 
 def serve(settings: Settings, *, demo: bool, with_worker: bool) -> None:
-    for entries in (settings.allow, settings.block):
-        listed(entries)
     listener = _listen(settings)
     settings = settings.model_copy(update={"port": listener.getsockname()[1]})
     with listener, Service(settings) as service, suppress(KeyboardInterrupt):
@@ -56,6 +53,7 @@ def _welcome(service: Service, demo: bool) -> str:
     settings = service.settings
     lines = [f"Participants: {settings.address}/", f"Staff:        {settings.address}/staff"]
     if demo:
+        _say("Making up a community.")
         logins = open_demo(service)
         lines.append(f"Sign in as {NAME}, with the password {logins.password}")
         lines.append(f"A participant's recovery code is {logins.recovery_code}")
