@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
 
 from forewarn.audio.series import Series, balanced, folds_by_person
 from forewarn.concordance import area_under_curve
@@ -89,6 +88,8 @@ def fit_direct(series: Series, rows: Ints, output: int, strata: Ints, seed: int)
             tried.append((area, name, with_copies, index, values))
     _, name, with_copies, index, values = max(tried, key=lambda each: each[0])
     unit = values[used].std() + 1e-12
+    from sklearn.linear_model import LogisticRegression  # Slow to load, and only for training.
+
     line = LogisticRegression(fit_intercept=False).fit(
         values[used, None] / unit, labels[used], weights[used]
     )

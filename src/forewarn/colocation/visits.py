@@ -9,7 +9,7 @@ from forewarn import defaults
 from forewarn.colocation.grid import cells_of
 from forewarn.colocation.sorting import sorted_columns
 from forewarn.errors import InputError
-from forewarn.kernels import Ints, in_parallel
+from forewarn.kernels import Flags, Ints, in_parallel
 from forewarn.tables.table import SHOWN, Table, first_few, plural
 
 _LEAST_METRES, _MOST_METRES = 0.1, 1_000_000
@@ -90,8 +90,8 @@ def in_cells(visits: pl.DataFrame, nearness: Nearness) -> pl.DataFrame:
         names = visits["place"].filter(by_name)
         distinct = names.unique()
         ranks = distinct.str.to_lowercase().str.replace_all(r"\s+", " ").rank("dense")
-        named = names.replace_strict(distinct, ranks, return_dtype=pl.Int64).to_numpy()
-        cells[by_name.to_numpy()] = -named
+        named = ranks.cast(pl.Int64).gather(names.cast(pl.Enum(distinct)).to_physical())
+        cells[by_name.to_numpy()] = -named.to_numpy()
     if "place" in visits:
         columns["place"] = np.arange(len(cells), dtype=np.uint32)
     ordered = sorted_columns(columns, "cell", "start")
@@ -105,10 +105,15 @@ def in_cells(visits: pl.DataFrame, nearness: Nearness) -> pl.DataFrame:
         )
 
     # Equals are put in order by their other columns, so that the file's order has no effect.
-    cell, start = ordered["cell"], ordered["start"]
-    repeats = np.flatnonzero(start[1:] == start[:-1])
-    repeats = repeats[cell[repeats] == cell[repeats + 1]]
-    tied = np.union1d(repeats, repeats + 1)
+    # Where a whole class arrives at once, the person settles nearly all of that, and quickly.
+    cell, start, person = ordered["cell"], ordered["start"], ordered["person"]
+    follows = np.append(False, (start[1:] == start[:-1]) & (cell[1:] == cell[:-1]))[: len(cell)]
+    if len(tied := _in_runs(follows)):
+        runs = np.cumsum(~follows[tied]) * (int(person.max()) + 1)
+        order = sorted_columns({"key": runs + person[tied], "row": tied}, "key")["row"]
+        in_parallel(lambda column: np.put(column, tied, column[order]), ordered.values())
+        follows[1:] &= person[1:] == person[:-1]
+        tied = _in_runs(follows)
     keys = list(dict.fromkeys(["cell", "start", "person", *ordered]))
     ties = as_frame(tied).with_columns(row=tied).sort(keys)
     for column in ordered.values():
@@ -118,3 +123,8 @@ def in_cells(visits: pl.DataFrame, nearness: Nearness) -> pl.DataFrame:
     is_kept[tied] = ~ties.select(is_copy).to_series().to_numpy()
     rows = as_frame(slice(None))
     return rows if is_kept.all() else rows.filter(is_kept)
+
+
+def _in_runs(follows: Flags) -> Ints:
+    """The rows that equal the one before, and those that they equal."""
+    return np.flatnonzero(follows | np.roll(follows, -1))

@@ -142,8 +142,9 @@ def _keepable(service: Service, kind: Kind, table: Table) -> pl.DataFrame:
 
 def _id(kind: Kind, table: Table) -> int:
     """The same for the same rows, in any order and however the file was saved."""
-    text = table.rows.sort(table.rows.columns).write_csv()
-    return int.from_bytes(hashlib.sha256(f"{kind}\n{text}".encode()).digest()[:8]) >> 1
+    rows = table.rows.hash_rows().sort().to_numpy().tobytes()
+    digest = hashlib.sha256(f"{kind} {table.rows.columns}".encode() + rows).digest()
+    return int.from_bytes(digest[:8]) >> 1
 
 
 def _stored(service: Service, rows: pl.DataFrame) -> dict[str, object]:
