@@ -10,7 +10,7 @@ demo: .venv/core
 	$(BIN)/forewarn demo
 
 test: .venv/dev .venv/servers
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev
 	$(BIN)/ruff check .

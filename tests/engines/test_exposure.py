@@ -109,7 +109,7 @@ def test_a_path_has_its_contact_times_even_out_of_order():
 
 def test_tables_that_cannot_meet_are_never_quiet():
     met = contacts(("7", "8", "2026-01-20"))
-    with pytest.warns(InputWarning, match="No id in .*'007'"):
+    with pytest.warns(InputWarning, match="(?s)No id in .*'007'"):
         forewarn.exposure(met, scores(("007", 1.0, "2026-01-20")))
     with pytest.warns(InputWarning, match="Every row of the scores table is outside"):
         forewarn.exposure(met, scores(("7", 1.0, "2026-01-01")))

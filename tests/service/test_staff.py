@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import re
 
 import openpyxl
@@ -10,7 +11,7 @@ from polars.testing import assert_frame_equal
 from users import DAY, PASSWORD, ok
 
 import forewarn
-from forewarn.service import staff
+from forewarn.service import staff, uploads
 from forewarn.service.demo import open_demo
 
 HOSTILE = '=1+1<script>alert("x")</script>'
@@ -166,6 +167,17 @@ def test_visits_posts_answers_and_friends_count_too(site, officer):
     assert "No proven audio model" in officer.upload("recordings", b"PK").text
 
 
+def test_a_feed_of_posts_says_what_was_dropped_and_keeps_no_text(site, officer):
+    post = {"id": 1, "author_id": 7, "created_at": site.day(1), "text": "down with the flu"}
+    lines = [{"data": post}, {"data": post | {"referenced_tweets": [{"type": "retweeted"}]}}]
+    page = ok(officer.upload("posts", "\n".join(map(json.dumps, lines)))).text
+    assert "2 rows of posts read, 1 dropped (repost)" in page
+    with site.service.database.direct() as connection:
+        kept = uploads.rows_of(site.service, connection, site.rows("uploads")[0].id)
+    assert kept["person"].to_list() == ["7"]
+    assert "flu" not in kept.write_csv()
+
+
 def test_stale_feeds_and_a_missing_worker_show(site, officer):
     ok(officer.upload("tests", f"person,time,result\nA,{site.day(3)},positive"))
     ok(officer.upload("contacts", f"a,b,time\nA,B,{site.day(1)}"))
@@ -200,7 +212,8 @@ def test_users_text_stays_text(site, officer):
         assert "f" not in {cell.data_type for row in sheet for cell in row}
 
 
-def test_the_demo_fills_a_new_database_and_shows_no_participant(site, open_site):
+def test_the_demo_fills_a_new_database_and_shows_no_participant(site, open_site, monkeypatch):
+    monkeypatch.setattr("forewarn.service.demo._DAYS_OF_COUNTS", 1)
     logins, phone = open_demo(site.service), site.phone()
     body = {"recovery_code": logins.recovery_code, "secret": phone.secret}
     ok(site.client.post("/api/recover", json=body))

@@ -16,7 +16,7 @@ from forewarn.tables.options import Reading, ReadOptions, checked_prevalence
 from forewarn.tables.read import Source
 from forewarn.tables.schemas import POSTS
 from forewarn.tables.streams import Stream
-from forewarn.tables.table import beside, plural
+from forewarn.tables.table import Tally, beside, plural
 
 SIGNAL = "posts"
 
@@ -57,13 +57,17 @@ class PostScores:
             }
             yield beside(given, pl.DataFrame(added))
 
+    @property
+    def tally(self) -> Tally:
+        return self._stream.tally
+
     def warn(self) -> None:
-        if self._stream.tally.dropped[BROKEN]:
-            warnings.warn(str(self._stream.tally), InputWarning, stacklevel=3)
+        if self.tally.dropped[BROKEN]:
+            warnings.warn(str(self.tally), InputWarning, stacklevel=3)
 
     def __str__(self) -> str:
         return (
-            f"{self._stream.tally}\n{plural(self._scored, 'post')} scored, {self._flagged:,} "
+            f"{self.tally}\n{plural(self._scored, 'post')} scored, {self._flagged:,} "
             f"flagged as sick, at a prevalence of {self._prevalence:g}. A score is no diagnosis."
         )
 

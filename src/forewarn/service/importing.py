@@ -102,6 +102,7 @@ def _scored_posts(path: Path, **options: Unpack[ReadOptions]) -> Table:
     scores = PostScores(path, **_choosing("text", options, wanted=True))
     rows = pl.concat(scores)
     table = _reread(path, rows, schemas.POSTS_AS_SCORES, **_choosing("text", options, wanted=False))
+    table.tally = scores.tally  # It has the reposts and broken lines too.
     table.tally.notes.append(str(scores).rpartition("\n")[2])
     return table
 

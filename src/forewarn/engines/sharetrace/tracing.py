@@ -130,7 +130,7 @@ def trace(
     request = Request(scores, tests, as_of, window, transmission, buffer, send_tolerance, **reading)
     _check_actors(actors, ray_address, partition)
     if actors is None:
-        inputs, notes = Inputs(contacts, request), []
+        inputs, notes = Inputs(contacts, request), list[str]()
         graph = inputs.load_graph()
         with ThreadPoolExecutor(1) as spare_core:
             repeats = spare_core.submit(inputs.count_repeats)
