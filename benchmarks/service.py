@@ -1,6 +1,6 @@
 """The service on PostgreSQL, with 108,000 participants and four weeks of their data.
 
-python benchmarks/service.py
+python benchmarks/service.py [daily_run] [requests]
 """
 
 import asyncio
@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sa
 import uvloop
-from timing import FOREWARN, Command, heading, row
+from timing import FOREWARN, Command, heading, row, run_chosen
 
 from forewarn.service import schema
 from forewarn.service.context import Service
@@ -70,15 +70,14 @@ async def offer(port, tokens, route, body, rate):
     )
 
 
-def daily_run(service, folder):
+def daily_run(service, settings):
     with service.database.direct() as connection:
-        connection.exec_driver_sql("VACUUM ANALYZE")
         counted = (schema.participants, schema.contacts, schema.visits, schema.check_ins)
         sizes = [
             connection.scalar(sa.select(sa.func.count()).select_from(each)) for each in counted
         ]
     heading(*(each.name for each in counted), "Daily run (s)", "GB")
-    command = Command(FOREWARN, "admin", "run-daily", "--data-dir", folder)
+    command = Command(FOREWARN, "admin", "run-daily", "--data-dir", settings["data_dir"])
     for _ in range(3):
         with service.database.direct() as connection:  # So that every level has to be written.
             connection.execute(schema.participants.update().values(level=None))
@@ -87,13 +86,14 @@ def daily_run(service, folder):
         row(*(f"{size:,}" for size in sizes), time.perf_counter() - start, memory)
 
 
-def requests(settings, tokens):
+def requests(service, settings):
+    tokens = with_phones(service)
     heading("Request", "Offered a second", "Answered", "Median (ms)", "p99 (ms)")
     check_in = "POST /api/check-ins", {"symptoms": ["cough"]}
     with Forewarn(settings, "serve", "--processes", "2", "--no-worker") as server:
         time.sleep(5)  # For the second process.
         for request, rate in [
-            *((check_in, rate) for rate in (500, 750, None)),
+            *((check_in, rate) for rate in (500, 500, 500, 750, None)),
             (("GET /api/me", None), None),
         ]:
             found = uvloop.run(offer(server.settings["port"], tokens, *request, rate))
@@ -106,5 +106,6 @@ if __name__ == "__main__":
         Path(folder, "settings.env").write_text(f"FOREWARN_DATABASE={settings['database']}")
         with Service(Settings(**settings)) as service:
             add_participants(service, PEOPLE, seed=2027)
-            daily_run(service, folder)
-            requests(settings, with_phones(service))
+            with service.database.direct() as connection:
+                connection.exec_driver_sql("VACUUM ANALYZE")
+            run_chosen([daily_run, requests], service, settings)

@@ -60,8 +60,8 @@ def row(*cells):
     print("| " + " | ".join(text) + " |", flush=True)
 
 
-def run_chosen(benchmarks):
+def run_chosen(benchmarks, *arguments):
     """Run the benchmarks named on the command line, or all of them."""
     by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
     for name in sys.argv[1:] or by_name:
-        by_name[name]()
+        by_name[name](*arguments)
