@@ -33,6 +33,10 @@ def public_token(participant: int) -> str:
     return f"fwp_{participant:016x}"
 
 
+def recovery_digest(service: Service, code: str) -> bytes:
+    return service.keys.digest("recovery", as_typed(code))
+
+
 def redeem(service: Service, token: bytes, signature: bytes, secret: str, recovery: str) -> int:
     if not is_signed(signing_key(service).public_numbers, token, signature):
         raise NotAllowedError("This token was not signed here.")
@@ -51,7 +55,7 @@ def create(service: Service, connection: Connection, secret: str, recovery: str)
         participants,
         id=participant,
         secret=service.keys.digest("secret", secret),
-        recovery=service.keys.digest("recovery", as_typed(recovery)),
+        recovery=recovery_digest(service, recovery),
         helps_train=False,
     ):
         raise InputError("The secret and the recovery code must be new and random.")
@@ -75,7 +79,7 @@ def recover(service: Service, recovery: str, new_secret: str) -> int:
     with service.database.direct() as connection:
         participant: int | None = connection.scalar(
             participants.update()
-            .filter_by(recovery=service.keys.digest("recovery", as_typed(recovery)))
+            .filter_by(recovery=recovery_digest(service, recovery))
             .values(secret=service.keys.digest("secret", new_secret))
             .returning(participants.c.id)
         )

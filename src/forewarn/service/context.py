@@ -61,6 +61,10 @@ class Service:
     def midnight(self, day: date) -> float:
         return datetime(day.year, day.month, day.day, tzinfo=self.zone).timestamp()
 
+    def first_minute(self, day: date) -> int:
+        """As contacts and visits count time."""
+        return int(self.midnight(day)) // 60
+
     def recent_day(self, day: date | None, most_days: int) -> date:
         """Today if no day is given."""
         if day and not self.days_ago(most_days) <= day <= self.today():

@@ -66,6 +66,6 @@ def _by_place(service: Service) -> Query:
     return (
         sa.select(places.c.name, visitors, visitors.filter(participants.c.level.in_(WARNED)))
         .select_from(visits.join(places).join(participants))
-        .where(visits.c.start >= int(service.midnight(service.days_ago(7))) // 60)
+        .where(visits.c.start >= service.first_minute(service.days_ago(7)))
         .group_by(places.c.name)
     )

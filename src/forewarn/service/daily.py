@@ -61,7 +61,7 @@ def update_levels(service: Service) -> None:
 
 def _read(service: Service, connection: Connection) -> _Stored:
     first = service.days_ago(window_days(service))
-    minute = int(service.midnight(first)) // 60
+    minute = service.first_minute(first)
 
     def dated(table: sa.Table, *columns: str) -> pl.DataFrame:
         names = table.c.participant.label("person"), table.c.day.label("time")

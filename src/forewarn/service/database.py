@@ -129,7 +129,7 @@ def frame(connection: Connection, query: Query) -> pl.DataFrame:
     """Within a transaction, and for columns that are not bytes."""
     if connection.dialect.name != "postgresql":
         return pl.concat(batches(connection, query))
-    # Five times as fast as making a Python object of each cell.
+    # As text, so that no cell need become a Python object.
     compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
     text, types = io.BytesIO(), _types(query)
     with _driver(connection).cursor() as cursor:

@@ -15,7 +15,7 @@ from forewarn.service.check_ins import BITS
 from forewarn.service.context import Service
 from forewarn.service.database import load
 from forewarn.service.importing import Kind
-from forewarn.service.keys import as_typed, new_code
+from forewarn.service.keys import new_code
 from forewarn.service.levels import RAISED
 from forewarn.synthetic.community import Community, community
 
@@ -50,7 +50,7 @@ def open_demo(service: Service) -> Logins:
     with service.database.writing() as connection:
         warned_first = (people.c.level == RAISED).desc().nulls_last(), people.c.id
         chosen = connection.scalar(sa.select(people.c.id).order_by(*warned_first).limit(1))
-        recovery = service.keys.digest("recovery", as_typed(logins.recovery_code))
+        recovery = accounts.recovery_digest(service, logins.recovery_code)
         connection.execute(people.update().filter_by(id=chosen).values(recovery=recovery))
     return logins
 

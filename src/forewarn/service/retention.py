@@ -15,7 +15,7 @@ TIMELESS = (
 def too_old(service: Service) -> dict[sa.Table, sa.ColumnElement[bool]]:
     """For each table with an age but `uploads`, which trims its own."""
     settings, ago, now = service.settings, service.days_ago, int(service.now())
-    minute = int(service.midnight(ago(settings.keep_contacts_days))) // 60
+    minute = service.first_minute(ago(settings.keep_contacts_days))
     unsent = schema.jobs.c.queued < ago(settings.keep_mail_days)
     return {
         schema.contacts: schema.contacts.c.start < minute,

@@ -71,8 +71,10 @@ def upload(
             raise InputError(reworded(error)) from None
         summary = reworded(table.tally)
     row = {"kind": kind, "name": name, "who": who, "time": service.now(), "summary": summary}
+    # Before the transaction, which on SQLite holds up every other write.
+    upload_id, stored = _id(kind, table), _stored(service, rows)
     with service.database.writing() as connection:
-        is_new = add(connection, uploads, id=_id(kind, table), **row, **_stored(service, rows))
+        is_new = add(connection, uploads, id=upload_id, **row, **stored)
         if is_new:
             record(service, connection, who, f"uploaded {name} as {kind}")
             jobs.enqueue(service, connection, jobs.Kind.LIST)
